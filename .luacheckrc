@@ -1,0 +1,8 @@
+std = 'luajit'
+max_line_length = 100
+self = false
+include_files = {'**/*.lua', 'rockspec/*.rockspec', '.luacheckrc'}
+exclude_files = {'target/', 'build/'}
+
+-- Torch7's packages publish themselves as globals, and scripts rely on it.
+globals = {'cltorch', 'clnn', 'nn', 'nngraph', 'optim', 'paths', 'sys', 'torch', 'xlua'}
