@@ -1,0 +1,52 @@
+-- The `torch` package for plain LuaJIT.
+
+local identity = require 'cltorch.torch.identity'
+
+torch = {
+  isStorage = identity.isStorage,
+  isTensor = identity.isTensor,
+  isTypeOf = identity.isTypeOf,
+  isequal = identity.isequal,
+  pointer = identity.pointer,
+  pushudata = identity.pushudata,
+  type = identity.type,
+  typename = identity.typename,
+  version = identity.version,
+}
+
+for _, part in ipairs { 'class', 'utilities' } do
+  for name, fn in pairs(require('cltorch.torch.' .. part)) do
+    torch[name] = fn
+  end
+end
+
+-- These steer state of Torch7's C library that has no counterpart here: errors always reach the
+-- calling Lua state, and allocations always drive the collector.
+for _, name in ipairs { 'setheaptracking', 'updateerrorhandlers', 'updatethreadlocals' } do
+  torch[name] = function() end
+end
+
+---Runs the self-test, which compares host and device tensors.
+---@return boolean passed
+function torch.test()
+  return require('cltorch').test()
+end
+
+-- Scripts count on the globals that loading Torch7 defines.
+rawset(table, 'unpack', unpack)
+rawset(string, 'gfind', string.gmatch)
+rawset(_G, 'include', function(file, depth)
+  local caller = debug.getinfo(2 + (depth or 0), 'S')
+  local folder = caller and caller.source:match('^@(.*[/\\])')
+  dofile(file:find('^/') and file or (folder or '') .. file)
+end)
+
+require('cltorch.tensor').installHost(torch)
+
+for _, part in ipairs { 'file', 'cmdline', 'timer', 'tester' } do
+  if package.searchpath('cltorch.torch.' .. part, package.path) then
+    require('cltorch.torch.' .. part)(torch)
+  end
+end
+
+return torch
