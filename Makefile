@@ -1,0 +1,6 @@
+.POSIX:
+
+build:
+	@sh scripts/build.sh
+
+.PHONY: build

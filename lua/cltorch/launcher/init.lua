@@ -1,0 +1,82 @@
+-- clth: runs a command line's options, then its script, then the REPL if one is wanted.
+
+local options = require 'cltorch.launcher.options'
+local protect = require 'cltorch.launcher.protect'
+
+local launcher = {}
+
+local FAILURE, BAD_USAGE = 1, 2
+
+local function report(message)
+  io.stdout:flush()
+  io.stderr:write('clth: ', message, '\n')
+end
+
+-- Runs what a loader returned: a chunk, or nil and the reason. Returns whether all went well.
+local function execute(arguments, chunk, problem)
+  local ok = false
+  if chunk then
+    ok, problem = protect.call(chunk, unpack(arguments))
+  end
+  if not ok then report(problem) end
+  return ok
+end
+
+-- As in LuaJIT, the script is at index 0, with clth and its options below.
+local function argumentTable(program, words, script)
+  local numbered = { [-script] = program }
+  for i, word in ipairs(words) do
+    numbered[i - script] = word
+  end
+  return numbered
+end
+
+local function prepare()
+  require 'cltorch'
+  require('cltorch.launcher.globals').install()
+end
+
+local function firstWith(line, field)
+  for _, option in ipairs(line.given) do
+    if option.row[field] then return option end
+  end
+end
+
+---@param program string the name that clth was started under
+---@param words string[] the rest of the command line
+---@return integer status
+function launcher.run(program, words)
+  local line, problem = options.parse(words)
+  if not line then
+    report(problem .. '\n' .. options.usage():gsub('\n$', ''))
+    return BAD_USAGE
+  end
+  _G.arg = argumentTable(program, words, line.script)
+
+  local command = firstWith(line, 'command')
+  if command then
+    local ok, result = pcall(command.row.command, unpack(command.values))
+    if not ok then report(tostring(result)) end
+    return ok and result or FAILURE
+  end
+
+  if not execute({}, prepare) then return FAILURE end
+  for _, option in ipairs(line.given) do
+    local step = option.row.step
+    if step and not execute({}, step(unpack(option.values))) then return FAILURE end
+  end
+
+  local script, interactive = words[line.script], firstWith(line, 'interactive')
+  local ok = true
+  if script == '-' and words[line.script - 1] ~= '--' then
+    ok = execute({ unpack(arg) }, loadfile())
+  elseif script then
+    ok = execute({ unpack(arg) }, loadfile(script))
+  end
+  if interactive or not (script or firstWith(line, 'program')) then
+    ok = require('cltorch.launcher.repl').run() and ok
+  end
+  return ok and 0 or FAILURE
+end
+
+return launcher

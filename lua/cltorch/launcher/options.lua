@@ -1,0 +1,117 @@
+-- clth's options: one row each, from which the parser and the help text are made.
+
+---@class cltorch.LauncherOption
+---@field names string[]
+---@field values? string[] names of the words that follow the option
+---@field help string
+---@field step? fun(...: string): function?, string? gives code to run before the script, in
+---command-line order, or nil and a message
+---@field command? fun(...: string): integer replaces the script, and gives the exit status. It
+---runs before cltorch is loaded, so it works where loading fails.
+---@field program? boolean with this option, standard input is not read as a script
+---@field interactive? boolean enters the REPL at the end
+
+---@class cltorch.CommandLine
+---@field given {row: cltorch.LauncherOption, values: string[]}[]
+---@field script integer position of the script among the words; past the end if there is none
+
+local options = {}
+
+---@type cltorch.LauncherOption[]
+local ROWS = {
+  {
+    names = { '-e' },
+    values = { 'CODE' },
+    help = 'run Lua code',
+    program = true,
+    step = function(code)
+      return loadstring(code, '=(command line)')
+    end,
+  },
+  {
+    names = { '-l' },
+    values = { 'NAME' },
+    help = 'require a module',
+    step = function(name)
+      return loadstring(('require %q'):format(name), '=(command line)')
+    end,
+  },
+  {
+    names = { '-i', '--interactive' },
+    help = 'enter the REPL after the script',
+    interactive = true,
+  },
+  {
+    names = { '-h', '--help' },
+    help = 'show this help',
+    command = function()
+      io.stdout:write(options.usage())
+      return 0
+    end,
+  },
+}
+
+local byName = {}
+for _, row in ipairs(ROWS) do
+  for _, name in ipairs(row.names) do
+    byName[name] = row
+  end
+end
+
+---@return string
+function options.usage()
+  local entries = {}
+  for i, row in ipairs(ROWS) do
+    local values = row.values and ' ' .. table.concat(row.values, ' ') or ''
+    entries[i] = { table.concat(row.names, ', ') .. values, row.help }
+  end
+  table.insert(entries, { '--', 'end the options' })
+  table.insert(entries, { '-', 'read the script from standard input' })
+
+  local width = 0
+  for _, entry in ipairs(entries) do
+    width = math.max(width, #entry[1])
+  end
+  local lines = { 'Usage: clth [options] [script [arguments]]', '' }
+  for _, entry in ipairs(entries) do
+    table.insert(lines, ('  %-' .. width .. 's  %s'):format(entry[1], entry[2]))
+  end
+  table.insert(lines, '\nWith no script and no -e, clth starts its REPL.\n')
+  return table.concat(lines, '\n')
+end
+
+-- Finds a word's row, and the value joined to it in forms such as -lnn and --name=value.
+local function lookUp(word)
+  if byName[word] then return byName[word] end
+  local name, value = word:match('^(%-%-[^=]+)=(.*)$')
+  if not name then
+    name, value = word:match('^(%-[^-])(.+)$')
+  end
+  local row = byName[name]
+  if row and row.values then return row, value end
+end
+
+---@param words string[]
+---@return cltorch.CommandLine? line
+---@return string? problem
+function options.parse(words)
+  local given, position = {}, 1
+  while words[position] and words[position]:find('^%-.') do
+    local word = words[position]
+    position = position + 1
+    if word == '--' then break end
+
+    local row, joined = lookUp(word)
+    if not row then return nil, ("unknown option '%s'"):format(word) end
+    local values = { joined }
+    for i = #values + 1, #(row.values or {}) do
+      if not words[position] then return nil, ('%s needs %s'):format(word, row.values[i]) end
+      values[i] = words[position]
+      position = position + 1
+    end
+    table.insert(given, { row = row, values = values })
+  end
+  return { given = given, script = position }
+end
+
+return options
