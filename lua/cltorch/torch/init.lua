@@ -33,6 +33,7 @@ function torch.test()
 end
 
 -- Scripts count on the globals that loading Torch7 defines.
+require 'paths'
 rawset(table, 'unpack', unpack)
 rawset(string, 'gfind', string.gmatch)
 rawset(_G, 'include', function(file, depth)
@@ -44,9 +45,7 @@ end)
 require('cltorch.tensor').installHost(torch)
 
 for _, part in ipairs { 'file', 'cmdline', 'timer', 'tester' } do
-  if package.searchpath('cltorch.torch.' .. part, package.path) then
-    require('cltorch.torch.' .. part)(torch)
-  end
+  require('cltorch.torch.' .. part)(torch)
 end
 
 return torch

@@ -2,15 +2,7 @@
 
 local ffi = require 'ffi'
 local identity = require 'cltorch.torch.identity'
-
--- Private names, so that a script's own declarations of these functions cannot clash.
-local DECLARATIONS = [[
-  int cltorch_isatty(int) asm("%sisatty");
-  int cltorch_fileno(void *) asm("%sfileno");
-  long cltorch_sysconf(int) asm("sysconf");
-]]
-local PREFIX = ffi.os == 'Windows' and '_' or ''
-ffi.cdef(DECLARATIONS:format(PREFIX, PREFIX))
+local libc = require 'cltorch.t7.libc'
 
 local SC_NPROCESSORS_ONLN = ffi.os == 'Linux' and 84 or 58
 
@@ -20,13 +12,13 @@ local utilities = {}
 ---@return boolean
 function utilities.isatty(file)
   if io.type(file) ~= 'file' then error('an open Lua file expected', 2) end
-  return ffi.C.cltorch_isatty(ffi.C.cltorch_fileno(file)) ~= 0
+  return libc.isatty(libc.fileno(file)) ~= 0
 end
 
 ---@return integer
 function utilities.getnumcores()
   if ffi.os == 'Windows' then return tonumber(os.getenv('NUMBER_OF_PROCESSORS')) or 1 end
-  return math.max(1, tonumber(ffi.C.cltorch_sysconf(SC_NPROCESSORS_ONLN)))
+  return math.max(1, tonumber(libc.sysconf(SC_NPROCESSORS_ONLN)))
 end
 
 local threadCount

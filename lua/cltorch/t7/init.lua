@@ -1,0 +1,191 @@
+-- Loading and saving whole .t7 files, in both hosts.
+
+local disk = require 'cltorch.t7.disk'
+local ffi = require 'ffi'
+local file = require 'cltorch.t7.file'
+local memory = require 'cltorch.t7.memory'
+
+local CHUNK = 65536
+
+---@class cltorch.LoadOptions
+---@field format 'binary'|'ascii'|'b32'|'b64'|nil recognised by default
+---@field referenced boolean? false for a file saved without references
+---@field device 'host'|'cl'|nil where float tensors go; by default, where they were
+---@field functions boolean|'skip'|'compatible'|nil what to do with embedded bytecode
+
+---@class cltorch.SaveOptions
+---@field format 'binary'|'ascii'|nil
+---@field referenced boolean? false writes every occurrence of an object in full
+
+local LOAD_OPTIONS = {
+  format = { 'binary', 'ascii', 'b32', 'b64' },
+  referenced = { true, false },
+  device = { 'host', 'cl' },
+  functions = { true, false, 'skip', 'compatible' },
+}
+local SAVE_OPTIONS = { format = { 'binary', 'ascii' }, referenced = { true, false } }
+
+local function checkOption(name, value, choices)
+  if not choices then error(("unknown option '%s'"):format(tostring(name)), 0) end
+  local words = {}
+  for i, choice in ipairs(choices) do
+    if value == choice then return end
+    words[i] = tostring(choice)
+  end
+  local message = "the option '%s' is one of %s, not %s"
+  error(message:format(name, table.concat(words, ', '), tostring(value)), 0)
+end
+
+-- Accepts an options table, or Torch7's positional format and `referenced`.
+local function parseOptions(allowed, options, referenced)
+  if type(options) ~= 'table' then options = { format = options, referenced = referenced } end
+  for name, value in pairs(options) do
+    checkOption(name, value, allowed[name])
+  end
+  return options
+end
+
+local function checkPath(path)
+  if type(path) == 'number' then return tostring(path) end
+  if type(path) ~= 'string' then error('a file name expected, got ' .. torch.type(path), 3) end
+  if path == '' or path:find('%z') then error(('%q is not a file name'):format(path), 3) end
+  return path
+end
+
+-- Reading ---------------------------------------------------------------------------------------
+
+-- A binary file starts with a tag below 9, and an ASCII file with a digit.
+local function looksLikeText(stream)
+  local byte = stream:getByte()
+  stream:ungetByte(byte)
+  return byte >= ('0'):byte() and byte <= ('8'):byte()
+end
+
+local function tryReading(stream, name, options, format)
+  stream:seek(0)
+  local source = file.open(stream, name, 'r'):referenced(options.referenced ~= false)
+  if format ~= 'ascii' then source:binary():longSize(format == 'b32' and 4 or 8) end
+  file.setOptions(source, options)
+  local done, result = pcall(source.readObject, source)
+  local whole = done and stream:available(1) == 0
+  return {
+    done = done,
+    result = result,
+    whole = whole,
+    offset = stream.offset,
+    codec = source.codec,
+  }
+end
+
+-- A file cut four bytes short, whose only long is near its end, also parses with 4-byte longs.
+local function mayBeTruncated(wide, narrow)
+  return wide.truncated
+    and narrow.longsRead == 1
+    and (wide.lastLong or narrow.lastLong) == narrow.lastLong
+end
+
+-- Nothing in a file states the width of its longs, but the wrong width does not parse to its end.
+local function tryBothWidths(stream, name, options)
+  local wide = tryReading(stream, name, options, 'b64')
+  if wide.whole or not wide.codec.metLong then return wide end
+  local narrow = tryReading(stream, name, options, 'b32')
+  if narrow.done then
+    return narrow.whole and not mayBeTruncated(wide.codec, narrow.codec) and narrow or wide
+  end
+  return not wide.done and narrow.offset > wide.offset + 64 and narrow or wide
+end
+
+local function readFrom(stream, name, options)
+  local format = options.format or (looksLikeText(stream) and 'ascii' or 'binary')
+  local outcome = format == 'binary' and tryBothWidths(stream, name, options)
+    or tryReading(stream, name, options, format)
+  if not outcome.done then error(outcome.result, 0) end
+  return outcome.result
+end
+
+-- A pipe has no size to check lengths against, and cannot be read twice.
+local function buffered(stream)
+  local copy, chunk = memory.open(), ffi.new('char[?]', CHUNK)
+  repeat
+    local count = copy:write(chunk, stream:read(chunk, CHUNK))
+  until count < CHUNK
+  copy:seek(0)
+  return copy
+end
+
+local function readHandle(handle, path, options)
+  local _, reason = handle:read(0)
+  if reason then error(('cannot read <%s>: %s'):format(path, reason), 0) end
+  local stream = disk.open(handle)
+  return readFrom(stream.seekable and stream or buffered(stream), path, options)
+end
+
+local t7 = {}
+
+---Loads the object in a .t7 file.
+---@param path string
+---@param options cltorch.LoadOptions|string|nil or only the format
+---@param referenced boolean? after a format
+---@return any
+function t7.load(path, options, referenced)
+  path, options = checkPath(path), parseOptions(LOAD_OPTIONS, options, referenced)
+  local handle, reason = io.open(path, 'rb')
+  if not handle then
+    error(('cannot open <%s> in mode r: %s'):format(path, reason:match('[^:]*$'):sub(2)), 2)
+  end
+  local done, result = pcall(readHandle, handle, path, options)
+  handle:close()
+  if not done then error(result, 0) end
+  return result
+end
+
+---Loads the object in serialised bytes.
+---@param bytes any a string or a CharStorage
+---@param options cltorch.LoadOptions|string|nil or only the format
+---@return any
+function t7.deserialize(bytes, options)
+  if type(bytes) ~= 'string' and torch.typename(bytes) ~= 'torch.CharStorage' then
+    error('a string or a CharStorage expected, got ' .. torch.type(bytes), 2)
+  end
+  return readFrom(memory.view(bytes), 'memory', parseOptions(LOAD_OPTIONS, options))
+end
+
+-- Writing ---------------------------------------------------------------------------------------
+
+local function writeTo(stream, name, value, options)
+  local target = file.open(stream, name, 'w'):referenced(options.referenced ~= false)
+  if options.format ~= 'ascii' then target:binary() end
+  target:writeObject(value)
+  target:synchronize()
+  return stream
+end
+
+---Saves an object. Whatever goes wrong, a previous file of that name stays as it was.
+---@param path string
+---@param value any
+---@param options cltorch.SaveOptions|string|nil or only the format
+---@param referenced boolean? after a format
+function t7.save(path, value, options, referenced)
+  path, options = checkPath(path), parseOptions(SAVE_OPTIONS, options, referenced)
+  require('cltorch.t7.replace')(path, function(handle)
+    writeTo(disk.open(handle), path, value, options)
+  end)
+end
+
+---@param value any
+---@param options cltorch.SaveOptions|string|nil or only the format
+---@return any storage a CharStorage of the bytes that `save` would write
+function t7.serializeToStorage(value, options)
+  local stream = writeTo(memory.open(), 'memory', value, parseOptions(SAVE_OPTIONS, options))
+  stream.storage:resize(stream.length)
+  return stream.storage
+end
+
+---@param value any
+---@param options cltorch.SaveOptions|string|nil or only the format
+---@return string bytes what `save` would write
+function t7.serialize(value, options)
+  return t7.serializeToStorage(value, options):string()
+end
+
+return t7
