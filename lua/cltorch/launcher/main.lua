@@ -15,5 +15,13 @@ local native = tree and { tree .. '/lib/lua/5.1', tree .. '/lib64/lua/5.1' } or 
 local suffix = jit.os == 'Windows' and '/?.dll;' or '/?.so;'
 package.cpath = table.concat(native, suffix) .. suffix .. package.cpath
 
+-- Where `luarocks install --local` puts packages.
+local home = os.getenv('HOME')
+if home and not home:find('[;?]') then
+  local files = home .. '/.luarocks/share/lua/5.1'
+  package.path = ('%s;%s/?.lua;%s/?/init.lua'):format(package.path, files, files)
+  package.cpath = ('%s;%s/.luarocks/lib/lua/5.1/?.so'):format(package.cpath, home)
+end
+
 local status = require('cltorch.launcher').run(arg[1], { select(2, ...) })
 if status ~= 0 then os.exit(status, true) end

@@ -1,0 +1,108 @@
+-- How `require` differs under clth: it looks beside the calling file, offers the `trepl` modules
+-- that scripts use, and says how to install the packages that came with every Torch7.
+
+local paths = require 'paths'
+
+local modules = {}
+
+local plainRequire = require
+
+-- By the first part of the module's name.
+local EXPECTED = {
+  cjson = { title = 'Lua CJSON', debian = 'lua-cjson', rock = 'lua-cjson' },
+  lfs = { title = 'LuaFileSystem', debian = 'lua-filesystem', rock = 'luafilesystem' },
+  pl = { title = 'Penlight', debian = 'lua-penlight', rock = 'penlight' },
+}
+
+---@param name 'cjson'|'lfs'|'pl'
+---@return string? advice on installing the package, if it is missing
+function modules.adviceIfMissing(name)
+  local expected = EXPECTED[name]
+  local found = package.loaded[name]
+    or package.searchpath(name, package.path)
+    or package.searchpath(name, package.cpath)
+  if found or not expected then return nil end
+  local advice = '%s is not installed. Run `sudo apt-get install %s`, or'
+    .. ' `luarocks --lua-version=5.1 --local install %s`'
+  return advice:format(expected.title, expected.debian, expected.rock)
+end
+
+local function adviceSearcher(name)
+  local advice = modules.adviceIfMissing(name:match('^[^.]*'))
+  return advice and '\n\t' .. advice
+end
+
+local function colorizers()
+  local colors, functions = plainRequire('sys').COLORS, {}
+  local onTerminal = plainRequire('torch').isatty(io.stdout)
+  for name, escape in pairs(colors) do
+    functions[name] = function(value)
+      return onTerminal and escape .. tostring(value) .. colors.none or tostring(value)
+    end
+  end
+  return functions
+end
+
+local TREPL = {
+  trepl = function()
+    return plainRequire('cltorch.launcher.repl').run
+  end,
+  ['trepl.colorize'] = colorizers,
+  ['trepl.colors'] = function()
+    return plainRequire('sys').COLORS
+  end,
+}
+
+local function treplSearcher(name)
+  return TREPL[name]
+end
+
+-- The folder of the nearest Lua function on the stack that is not in this file.
+local function callerFolder()
+  local ownSource, level = debug.getinfo(1, 'S').source, 2
+  local caller = debug.getinfo(level, 'S')
+  while caller and (caller.what == 'C' or caller.source == ownSource) do
+    level = level + 1
+    caller = debug.getinfo(level, 'S')
+  end
+  local file = caller and caller.source:match('^@(.*)')
+  return file and paths.dirname(file) or '.'
+end
+
+local function findFile(stem)
+  for _, path in ipairs({ stem .. '.lua', stem .. '/init.lua', stem:match('^.*%.lua$') }) do
+    if paths.filep(path) then return path end
+  end
+  return nil
+end
+
+local function loader(path)
+  local chunk, problem = loadfile(path)
+  return chunk or error(problem, 0)
+end
+
+local function siblingSearcher(name)
+  local path = findFile(callerFolder() .. '/' .. name:gsub('%.', '/'))
+  return path and loader(path)
+end
+
+-- A name such as './model' means a file, so it is loaded once under its full path.
+local function requireRelative(name)
+  if type(name) == 'string' and name:find('^%.%.?/') then
+    local path = findFile(paths.concat(callerFolder(), name)) or findFile(paths.concat(name))
+    if path then
+      package.preload[path] = package.preload[path] or loader(path)
+      name = path
+    end
+  end
+  return plainRequire(name)
+end
+
+function modules.install()
+  for _, searcher in ipairs({ treplSearcher, siblingSearcher, adviceSearcher }) do
+    table.insert(package.loaders, searcher)
+  end
+  _G.require = requireRelative
+end
+
+return modules
