@@ -1,15 +1,8 @@
 #!/bin/sh
 # Builds the native module and installs it as lua/cltorch/native.so.
-set -eu
-cd "$(dirname "$0")/.."
+. "$(dirname -- "$0")/common.sh"
 
-# rustup's folder is on the PATH only in login shells.
-PATH=$PATH:${CARGO_HOME:-${HOME:-}/.cargo}/bin
-if ! command -v cargo >/dev/null 2>&1; then
-  echo 'cltorch: building needs Rust, and cargo was not found. See https://rustup.rs' >&2
-  exit 1
-fi
-
+require_rust
 cargo build --release
 
 case $(uname -s) in

@@ -1,0 +1,60 @@
+-- Installs the rock into an empty tree with spaces in its path, and uses it from there.
+
+local test, check = ...
+
+local CODE = check.quote([[
+  require 'cltorch'
+  require 'clnn'
+  print(torch.ClTensor({ 1, 2, 3 }):sum(), package.searchpath('cltorch', package.path))
+]])
+
+check.withFolder(function(folder)
+  folder = check.shell(('cd -P %s && printf %%s "$PWD"'):format(check.quote(folder)))
+  local tree = folder .. '/a rock tree'
+  local clth = check.quote(tree .. '/bin/clth')
+  local luarocks = ('luarocks --lua-version=5.1 --tree=%s '):format(check.quote(tree))
+
+  -- A driver may need the PATH to find its linker, and a place for its cache.
+  local function works(command)
+    local environment = 'env -i CLTORCH_QUIET=1 PATH=/usr/bin:/bin HOME="$PWD"'
+    local result =
+      { check.shell(('cd %s && %s %s'):format(check.quote(folder), environment, command)) }
+    check.equal(result, { ('6\t%s/share/lua/5.1/cltorch/init.lua\n'):format(tree), 0 })
+  end
+
+  test('luarocks make installs the module, every Lua file and clth, and no other rock', function()
+    local root = check.quote(check.root)
+    local output, status =
+      check.shell(('cd %s && %s make rockspec/*.rockspec'):format(root, luarocks))
+    assert(status == 0, output)
+
+    local list = "cd %s && find . -name '*.lua' | sort"
+    local installed = check.shell(list:format(check.quote(tree .. '/share/lua/5.1')))
+    check.equal(installed, (check.shell(list:format(root .. '/lua'))))
+    check.equal(paths.dir(tree .. '/share/lua/5.1'), paths.dir(check.root .. '/lua'))
+    check.matches(check.shell(luarocks .. 'list --porcelain'), '^cltorch\tscm%-1\t[^\n]*\n$')
+  end)
+
+  test('the installed clth runs with no variables set', function()
+    local command = "cd / && env -i %s -e 'print(torch.ones(2):sum())'"
+    check.equal({ check.shell(command:format(clth)) }, { '2\n', 0 })
+  end)
+
+  test('the installed clth uses the device, directly and through a link', function()
+    works(clth .. ' -e ' .. CODE)
+    check.shell(('ln -s %s %s'):format(clth, check.quote(folder .. '/th')))
+    works('./th -e ' .. CODE)
+  end)
+
+  test('plain LuaJIT loads the installed rock', function()
+    local files, natives = tree .. '/share/lua/5.1', tree .. '/lib/lua/5.1'
+    works(
+      ('LUA_PATH=%s LUA_CPATH=%s %s -e %s'):format(
+        check.quote(('%s/?.lua;%s/?/init.lua'):format(files, files)),
+        check.quote(natives .. '/?.so'),
+        check.quote(os.getenv('CLTORCH_LUAJIT') or paths.findprogram('luajit')),
+        CODE
+      )
+    )
+  end)
+end)

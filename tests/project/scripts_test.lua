@@ -1,0 +1,132 @@
+-- The scripts behind `make`, in a copy of the project where the programs that they drive are fakes.
+
+local test, check = ...
+
+local REAL_TOOLS = 'awk cat cmp cp dirname env find mkdir mktemp mv rm sed sh sort tee tr uname'
+
+-- Each fake adds its command line to the file `log`, then runs its body.
+local HEALTHY = {
+  ['apt-get'] = ': >installed',
+  cargo = 'mkdir -p target/release; cd target/release'
+    .. '; echo new | tee libcltorch.so >libcltorch.dylib',
+  cc = '',
+  clth = 'echo 1',
+  id = 'echo 0',
+  luajit = '',
+  sudo = '"$@"',
+}
+
+-- Returns the command's output, its status, and the log. `changes` replaces or removes fakes.
+local function run(command, changes)
+  local results
+  check.withFolder(function(folder)
+    local function shell(line)
+      return check.shell(('cd %s && %s'):format(check.quote(folder), line))
+    end
+    shell(
+      ('mkdir -p bin lua/cltorch && : >log && cp -R %s/scripts .'):format(check.quote(check.root))
+    )
+    shell(('for tool in %s; do ln -s "$(command -v $tool)" bin; done'):format(REAL_TOOLS))
+    for _, fakes in ipairs({ HEALTHY, changes or {} }) do
+      for name, body in pairs(fakes) do
+        local path = folder .. '/bin/' .. name
+        check.writeFile(path, ('#!/bin/sh\necho "%s $*" >>log\n%s\n'):format(name, body or ''))
+        shell((body and 'chmod +x ' or 'rm ') .. check.quote(path))
+      end
+    end
+    results =
+      { shell(('env -i PATH="$PWD/bin" HOME="$PWD" sh -c %s'):format(check.quote(command))) }
+    results[3] = check.readFile(folder .. '/log')
+  end)
+  return unpack(results)
+end
+
+local SETUP = 'sh scripts/setup.sh'
+local NO_CJSON = 'case $2 in *cjson*) exit 1 ;; esac'
+
+test('set-up builds, and installs nothing when nothing is missing', function()
+  local output, status, log = run(SETUP .. ' && cat lua/cltorch/*')
+  check.equal({ output, status, log:find('apt%-get') }, { 'new\n', 0 })
+end)
+
+test('set-up says what it installs, and installs only that', function()
+  local output, status, log = run(SETUP, { luajit = NO_CJSON })
+  check.matches(output, '^cltorch: installing lua%-cjson, with: apt%-get install')
+  check.matches(
+    log,
+    '\napt%-get update %-qq\napt%-get install %-y %-%-no%-install%-recommends lua%-cjson\n'
+  )
+  check.equal({ status, log:find('sudo') }, { 0 })
+  check.matches(
+    run(SETUP, { luajit = false }),
+    'installing luajit lua%-filesystem lua%-penlight lua%-cjson,'
+  )
+end)
+
+test('set-up uses sudo for other users, or prints the line', function()
+  local _, status, log = run(SETUP, { luajit = NO_CJSON, id = 'echo 1000' })
+  check.matches(log, '\nsudo env [^\n]*apt%-get install [^\n]*lua%-cjson\n')
+  check.equal(status, 0)
+
+  local output, failure = run(SETUP, { luajit = NO_CJSON, id = 'echo 1000', sudo = false })
+  check.matches(output, 'As root, run: apt%-get install [^\n]*lua%-cjson\n$')
+  check.equal(failure, 1)
+end)
+
+test('set-up installs PoCL only when there is no device', function()
+  local output, status = run(SETUP, { clth = 'if [ -f installed ]; then echo 1; else echo 0; fi' })
+  check.matches(output, 'no OpenCL device.*installing pocl%-opencl%-icd')
+  check.equal(status, 0)
+
+  local _, failure, log = run(SETUP, { clth = 'exit 1' })
+  check.equal({ failure, log:find('apt%-get') }, { 1 })
+end)
+
+test('set-up on other systems', function()
+  local fedora = { ['apt-get'] = false, dnf = '', luarocks = '', luajit = NO_CJSON, cc = false }
+  check.matches(
+    select(3, run(SETUP, fedora)),
+    '\ndnf install %-y gcc\nluarocks [^\n]* install lua%-cjson\n'
+  )
+
+  local output, status = run(SETUP, { ['apt-get'] = false, luajit = NO_CJSON })
+  check.matches(output, 'no known package manager. Install these, then try again: cjson')
+  check.equal(status, 1)
+  check.matches(run(SETUP, { cargo = false }), 'needs Rust')
+end)
+
+test('every package manager has a name for every need', function()
+  for line in io.lines(check.root .. '/scripts/packages.txt') do
+    if not line:find('^#') then check.equal(#line:split('%s+'), 6) end
+  end
+end)
+
+test("make run trains on the user's text", function()
+  local log = select(3, run(": >'my book' && TEXT='~/my book' sh scripts/run.sh"))
+  check.matches(log, '\nclth examples/char_lstm.lua %-text /[^\n]*/my book %-seconds 60\n$')
+  check.equal(
+    { run('TEXT=absent sh scripts/run.sh') },
+    { 'cltorch: TEXT is absent, which does not exist\n', 1, '' }
+  )
+end)
+
+test('make test adds up the suites, and counts a crash as a failure', function()
+  local command = [[for area in engine late quiet wrong; do
+    mkdir -p tests/$area && : >tests/$area/a_test.lua; done; sh scripts/test.sh]]
+  local output, status = run(command, {
+    cargo = 'echo "test result: ok. 100 passed; 0 failed; 0 ignored"',
+    clth = [[case $2 in
+      *engine*) echo "family $CLTORCH_KERNELS"; echo '10 passed, 0 failed' ;;
+      *late*) echo '1 passed, 0 failed'; exit 139 ;;
+      *quiet*) ;;
+      *wrong*) echo '2 passed, 3 failed'; exit 1 ;;
+      *) echo '1000 passed, 0 failed' ;;
+    esac]],
+  })
+  check.matches(output, 'family cpu.*family gpu')
+  check.matches(
+    output,
+    'failures in: tests/late, tests/quiet, tests/wrong\n1123 passed, 5 failed\n$'
+  )
+  check.equal(status, 1)
+end)
