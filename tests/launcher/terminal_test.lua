@@ -15,6 +15,7 @@ ffi.cdef [[
 local C = ffi.C
 local O_RDWR, POLLIN, PATIENCE_MS = 2, 1, 30000
 local PROMPT, UP = 'clth> $', '\27[A'
+local SETTLE_SECONDS = 0.2 -- a line editor shows its prompt just before it starts to wait
 
 local function readUntil(terminal, pattern)
   local seen, buffer = '', ffi.new('char[4096]')
@@ -22,7 +23,7 @@ local function readUntil(terminal, pattern)
     local ready = C.poll(ffi.new('struct pollfd[1]', { { terminal, POLLIN } }), 1, PATIENCE_MS)
     local count = ready > 0 and C.read(terminal, buffer, 4096) or 0
     if count <= 0 then check.matches(seen, pattern) end
-    seen = (seen .. ffi.string(buffer, count)):gsub('\27%[[%d?]*%a', ''):gsub('\r', '')
+    seen = (seen .. ffi.string(buffer, count)):gsub('\27%[[%d?]*%a', ''):gsub('[\a\r]', '')
   end
 end
 
@@ -41,7 +42,7 @@ local function converse(home, talk)
     readUntil(terminal, pattern)
   end
   local function interrupt(pattern)
-    sys.sleep(0.2) -- readline shows its prompt just before it starts to wait
+    sys.sleep(SETTLE_SECONDS)
     os.execute('kill -INT ' .. pid)
     readUntil(terminal, pattern)
   end
@@ -49,6 +50,7 @@ local function converse(home, talk)
   local ok, problem = pcall(function()
     readUntil(terminal, PROMPT)
     talk(send, interrupt)
+    sys.sleep(SETTLE_SECONDS)
     send('\4', '\n')
   end)
   if not ok then os.execute('kill -KILL ' .. pid) end
