@@ -6,65 +6,56 @@ local libc = require 'cltorch.t7.libc'
 local LONGEST_NUMBER, BUFFER_SIZE = 512, 16384
 local buffer = ffi.new('char[?]', BUFFER_SIZE + LONGEST_NUMBER)
 
-local function byteSet(characters)
-  local set = ffi.new('bool[257]') -- shifted by one, to cover the end of the file
-  for i = 1, #characters do
-    set[characters:byte(i) + 1] = true
-  end
-  return set
-end
-
-local SPACE, SIGN = byteSet(' \t\n\v\f\r'), byteSet('+-')
-local DIGIT, DECIMAL, EXPONENT = byteSet('0123456789'), byteSet('0123456789.'), byteSet('eE')
-local LETTER = byteSet('infatyINFATY') -- of inf, infinity and nan
 local BLANK, NEWLINE = (' '):byte(), ('\n'):byte()
 
--- Moves up to `most` bytes of a set to the buffer. `byte` is the one read ahead.
-local function take(stream, set, most, byte, length)
-  local limit = math.min(length + most, LONGEST_NUMBER)
-  while set[byte + 1] and length < limit do
-    buffer[length] = byte
-    byte, length = stream:getByte(), length + 1
-  end
-  return byte, length
-end
+-- Where a number ends, as a state machine: each row says which bytes lead to which state.
+local STOP, INTEGER, REAL, DIGITS, MANTISSA, EXPONENT, WORD, SIGNED_REAL = 0, 1, 2, 3, 4, 5, 6, 7
+local LETTER = '[infatyINFATY]' -- of inf, infinity and nan
+local GRAMMAR = {
+  [INTEGER] = { ['%s'] = INTEGER, ['[-+%d]'] = DIGITS },
+  [REAL] = { ['%s'] = REAL, ['[-+]'] = SIGNED_REAL, ['[%d.]'] = MANTISSA, [LETTER] = WORD },
+  [SIGNED_REAL] = { ['[%d.]'] = MANTISSA, [LETTER] = WORD },
+  [MANTISSA] = { ['[%d.]'] = MANTISSA, ['[eE]'] = EXPONENT },
+  [EXPONENT] = { ['[-+%d]'] = DIGITS },
+  [DIGITS] = { ['%d'] = DIGITS },
+  [WORD] = { [LETTER] = WORD },
+}
 
-local function nextToken(stream, real)
-  local byte = stream:getByte()
-  while SPACE[byte + 1] do
-    byte = stream:getByte()
-  end
-  local length
-  byte, length = take(stream, SIGN, 1, byte, 0)
-  if real and LETTER[byte + 1] then
-    byte, length = take(stream, LETTER, #'infinity', byte, length)
-  else
-    byte, length = take(stream, real and DECIMAL or DIGIT, LONGEST_NUMBER, byte, length)
-    if real and EXPONENT[byte + 1] then
-      byte, length = take(stream, EXPONENT, 1, byte, length)
-      byte, length = take(stream, SIGN, 1, byte, length)
-      byte, length = take(stream, DIGIT, LONGEST_NUMBER, byte, length)
+local TRANSITIONS = ffi.new('uint8_t[8][257]') -- by byte + 1, to cover the end of the file
+local CHARACTERS = '\t\n\v\f\r +-.0123456789eEinfatyINFATY'
+for state, rules in pairs(GRAMMAR) do
+  for pattern, following in pairs(rules) do
+    for character in CHARACTERS:gmatch(pattern) do
+      TRANSITIONS[state][character:byte() + 1] = following
     end
   end
-  stream:ungetByte(byte)
-  return length < LONGEST_NUMBER and ffi.string(buffer, length) or ''
 end
 
--- A double would round the low digits away.
-local function exactInteger(token)
-  local value = ffi.new('int64_t')
-  for digit in token:gmatch('%d') do
-    value = value * 10 + tonumber(digit)
+-- Moves the next number's text to the buffer, and returns its length.
+local function nextToken(stream, state)
+  local length = 0
+  while length < LONGEST_NUMBER do
+    local byte = stream:getByte()
+    state = TRANSITIONS[state][byte + 1]
+    if state == STOP then
+      stream:ungetByte(byte)
+      return length
+    end
+    buffer[length] = byte
+    if state > REAL then length = length + 1 end
   end
-  return token:find('^%-') and -value or value
+  return 0
 end
+
+local parsedTo = ffi.new('char *[1]')
 
 local function readNumbers(stream, kind, elements, count)
   for i = 0, count - 1 do
-    local token = nextToken(stream, kind.real)
-    local value = tonumber(token)
-    if not value then return i end
-    elements[i] = (kind.real or #token < 16) and value or exactInteger(token)
+    local length = nextToken(stream, kind.real and REAL or INTEGER)
+    buffer[length] = 0
+    local value = kind.real and libc.strtod(buffer, parsedTo) or libc.strtoll(buffer, parsedTo, 10)
+    if length == 0 or parsedTo[0] - buffer ~= length then return i end
+    elements[i] = value
   end
   return count
 end

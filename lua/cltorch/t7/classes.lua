@@ -14,8 +14,7 @@ classes.aliases = {}
 
 -- The module that defines, or gives aliases for, the classes with each prefix.
 local PROVIDERS = { nn = 'nn', nngraph = 'nngraph', graph = 'graph', cudnn = 'clnn.cudnn_models' }
-local PROVIDERS_BY_NAME =
-  { ['nn.gModule'] = 'nngraph', ['nn.JustTable'] = 'nngraph', ['nn.JustElement'] = 'nngraph' }
+local PROVIDERS_BY_NAME = { ['nn.gModule'] = 'nngraph', ['nn.ModuleFromCriterion'] = 'nngraph' }
 
 -- The name comes from a file, and real Torch7 takes any entry of the registry for a class.
 local function factoryOf(name)

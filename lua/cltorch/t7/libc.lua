@@ -21,6 +21,8 @@ local SIGNATURES = {
   stat = 'int %s(const char *, void *)',
   statx = 'int %s(int, const char *, int, unsigned, void *)',
   strerror = 'const char *%s(int)',
+  strtod = 'double %s(const char *, char **)',
+  strtoll = 'int64_t %s(const char *, char **, int)',
   sysconf = 'long %s(int)',
   ungetc = 'int %s(int, void *)',
 }
@@ -32,6 +34,8 @@ local SYMBOLS = ({
     fsync = '_commit',
     getpid = '_getpid',
     isatty = '_isatty',
+    stat = '_stat64',
+    strtoll = '_strtoi64',
   },
   OSX = { stat = ffi.arch == 'x64' and 'stat$INODE64' or nil },
 })[ffi.os] or {}

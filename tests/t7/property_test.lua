@@ -1,0 +1,88 @@
+-- Seeded random values survive a round trip, and damaged files never get past an error.
+
+local test, check = ...
+local support = dofile(check.root .. '/tests/t7/support.lua')
+
+local function bytesWithNarrowLongs(value)
+  local file = torch.MemoryFile():binary():longSize(4)
+  file:writeObject(value)
+  return file:storage():string():sub(1, -2)
+end
+
+local ENCODINGS = {
+  binary = torch.serialize,
+  ['4-byte longs'] = bytesWithNarrowLongs,
+  ascii = function(value)
+    return torch.serialize(value, 'ascii')
+  end,
+}
+
+-- Reads every element that the tensors claim, within reason.
+local function touch(value, seen)
+  if seen[value] then return end
+  if torch.isTensor(value) and value:nElement() < 1e5 then value:clone() end
+  if type(value) ~= 'table' then return end
+  seen[value] = true
+  for _, item in pairs(value) do
+    touch(item, seen)
+  end
+end
+
+local function loadsOrExplains(bytes)
+  local ok, result = pcall(torch.deserialize, bytes)
+  if ok then return touch(result, {}) end
+  check.matches(result, '^cannot read <memory> at offset %d+: ')
+  assert(not result:find('%.lua:%d+:'), result)
+end
+
+for name, encode in pairs(ENCODINGS) do
+  test('random values survive, with the format recognised: ' .. name, function()
+    for seed = 1, 150 do
+      math.randomseed(seed)
+      local value = support.randomGraph(seed % 40)
+      support.assertSameGraph(value, torch.deserialize(encode(value)))
+    end
+  end)
+
+  test('every truncation is an error: ' .. name, function()
+    for seed = 1, 3 do
+      math.randomseed(seed)
+      local bytes = encode(support.randomGraph(12))
+      for length = 0, #bytes - 1 do
+        check.raises('at offset %d+', torch.deserialize, bytes:sub(1, length))
+      end
+    end
+  end)
+
+  test('mutated files load or name the offset: ' .. name, function()
+    for seed = 1, 30 do
+      math.randomseed(seed)
+      local bytes = encode(support.randomGraph(15))
+      for _ = 1, 50 do
+        loadsOrExplains(support.mutate(bytes))
+      end
+    end
+  end)
+end
+
+test('a file four bytes short is not taken for one with 4-byte longs', function()
+  for _, value in ipairs { torch.FloatStorage { 1, 2 }, torch.FloatTensor(), torch.IntStorage() } do
+    check.raises('end of file', torch.deserialize, torch.serialize(value):sub(1, -5))
+  end
+end)
+
+test('mutated bytecode loads or names the offset', function()
+  local count = 0
+  local bytes = torch.serialize(function(x)
+    local constants = { 1, 2.5, 'three', true, key = -7 }
+    return function()
+      count = count + x * 0.1
+      return constants, count
+    end
+  end)
+  math.randomseed(1)
+  for _ = 1, 3000 do
+    loadsOrExplains(support.mutate(bytes))
+  end
+  collectgarbage()
+end)
