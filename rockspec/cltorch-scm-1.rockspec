@@ -16,6 +16,7 @@ dependencies = { 'lua == 5.1' }
 
 build = {
   type = 'command',
-  build_command = 'sh scripts/build.sh',
+  -- LuaRocks sets CC, which would make cargo redo a checkout's finished build.
+  build_command = 'unset CC; sh scripts/build.sh',
   install_command = 'sh scripts/install.sh "$(LUADIR)" "$(LIBDIR)" "$(BINDIR)"',
 }
