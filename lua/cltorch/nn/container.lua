@@ -1,0 +1,190 @@
+-- nn.Container, the base of modules that hold modules, and helpers for its subclasses.
+
+local class = require('cltorch.nn.class')
+
+---@class nn.Container: nn.Module
+---@field modules nn.Module[]
+local Container, Module = class('Container')
+
+local container = {}
+
+---Keeps `#net` right. LuaJIT ignores `__len` on tables, so the keys 1 to n have to exist.
+---@param net nn.Container
+---@return nn.Container net
+function container.recount(net)
+  local count = net.modules and #net.modules or 0
+  for i = #net, count + 1, -1 do
+    rawset(net, i, nil)
+  end
+  for i = #net + 1, count do
+    rawset(net, i, true)
+  end
+  return net
+end
+
+---@param value any
+---@return nn.Module value
+function container.checkModule(value)
+  if type(value) ~= 'table' or not value.updateOutput then
+    error(('expected a module, got %s'):format(torch.type(value)), 3)
+  end
+  return value
+end
+
+---Defines the backward methods of a class from one function.
+---@param Class table
+---@param walk fun(self, method: string, input, gradOutput, scale: number?, collect: boolean?)
+---calls `method` on each module, and sets `self.gradInput` if `collect` is true
+---@param singlePass? boolean whether `backward` walks once, rather than once for each gradient
+function container.defineBackward(Class, walk, singlePass)
+  function Class:updateGradInput(input, gradOutput)
+    walk(self, 'updateGradInput', input, gradOutput, nil, true)
+    return self.gradInput
+  end
+  function Class:accGradParameters(input, gradOutput, scale)
+    walk(self, 'accGradParameters', input, gradOutput, scale or 1)
+  end
+  function Class:accUpdateGradParameters(input, gradOutput, rate)
+    walk(self, 'accUpdateGradParameters', input, gradOutput, rate)
+  end
+  if not singlePass then return end
+  function Class:backward(input, gradOutput, scale)
+    walk(self, 'backward', input, gradOutput, scale or 1, true)
+    return self.gradInput
+  end
+end
+
+---Prints a container whose modules lie side by side.
+---@param self nn.Container
+---@return string
+function container.describeBranches(self)
+  local lines = { torch.type(self) .. ' {', '  input' }
+  for i, module in ipairs(self.modules) do
+    local last = i == #self.modules
+    local text = tostring(module):gsub('\n', last and '\n         ' or '\n    |    ')
+    lines[#lines + 1] = ('    %s`-> (%d): %s'):format(last and ' ' or '|', i, text)
+  end
+  return table.concat(lines, '\n') .. '\n     ... -> output\n}'
+end
+
+function Container:__init(...)
+  Module.__init(self, ...)
+  self.modules = {}
+end
+
+---@param module nn.Module
+---@return self
+function Container:add(module)
+  table.insert(self.modules, container.checkModule(module))
+  return container.recount(self)
+end
+
+---@param index integer
+---@return nn.Module?
+function Container:get(index)
+  return self.modules[index]
+end
+
+---@return integer
+function Container:size()
+  return #self.modules
+end
+
+function Container:__len()
+  return #self.modules
+end
+
+local TRACE_NOTE = '\n\nWARNING: If you see a stack trace below, it does not point to the place '
+  .. 'where this error occurred. Please use only the one above.'
+
+local function withTrace(message)
+  if type(message) ~= 'string' or message:find(TRACE_NOTE, 1, true) then return message end
+  return debug.traceback(message, 2) .. TRACE_NOTE
+end
+
+---Calls a method of a module, and adds the module's position to any error.
+---@param module nn.Module
+---@param index integer
+---@param method string
+---@return any
+function Container:rethrowErrors(module, index, method, ...)
+  local ok, result = xpcall(module[method], withTrace, module, ...)
+  if ok then return result end
+  if type(result) ~= 'string' then error(result, 0) end
+  error(('\nIn %d module of %s:\n%s'):format(index, torch.type(self), (result:gsub('^\n', ''))), 0)
+end
+
+---@param callback fun(module: nn.Module)
+function Container:applyToModules(callback)
+  for _, module in ipairs(self.modules) do
+    callback(module)
+  end
+end
+
+for _, method in ipairs({ 'zeroGradParameters', 'updateParameters', 'reset' }) do
+  Container[method] = function(self, argument)
+    self:applyToModules(function(module)
+      module[method](module, argument)
+    end)
+  end
+end
+
+for _, method in ipairs({ 'training', 'evaluate' }) do
+  local function switch(module)
+    module[method](module)
+  end
+  Container[method] = function(self)
+    self:applyToModules(switch)
+    Module[method](self)
+  end
+end
+
+function Container:share(other, ...)
+  for i, module in ipairs(self.modules) do
+    module:share(other.modules[i], ...)
+  end
+  return self
+end
+
+local function collect(list, value)
+  if type(value) ~= 'table' then
+    list[#list + 1] = value
+    return
+  end
+  for _, item in ipairs(value) do
+    collect(list, item)
+  end
+end
+
+function Container:parameters()
+  local parameters, gradients = {}, {}
+  for _, module in ipairs(self.modules) do
+    local own, ownGradients = module:parameters()
+    collect(parameters, own)
+    collect(gradients, ownGradients)
+  end
+  return parameters, gradients
+end
+
+function Container:clearState()
+  for _, module in pairs(self.modules or {}) do
+    module:clearState()
+  end
+  return Module.clearState(self)
+end
+
+-- Files hold what Torch7's do, without the keys that `recount` adds.
+function Container:write(file)
+  local fields = {}
+  for field, value in pairs(self) do
+    if type(field) ~= 'number' or value ~= true then fields[field] = value end
+  end
+  file:writeObject(fields)
+end
+
+function Container:read(file)
+  Module.read(self, file)
+  container.recount(self)
+end
+
+return container

@@ -1,0 +1,44 @@
+-- Torch7's nn package. To add classes, write a file and name it in the list below.
+
+require('cltorch')
+
+nn = {}
+
+-- A file comes after those that hold its parent classes.
+local FILES = {
+  'module',
+  'container',
+  'trainer',
+  'layers.sequential',
+  'layers.branches',
+  'layers.decorators',
+  'layers.activations',
+  'layers.affine',
+  'layers.casts',
+  'layers.centres',
+  'layers.linear',
+  'layers.lookup',
+  'layers.noise',
+  'layers.pointwise',
+  'layers.products',
+  'layers.reductions',
+  'layers.slices',
+  'layers.table_math',
+  'layers.table_shapes',
+  'layers.views',
+  'layers.weight_norm',
+  'criterions.classes',
+  'criterions.composite',
+  'criterions.elements',
+  'criterions.pairs',
+}
+
+nn.utils = require('cltorch.nn.utils')
+nn.hessian = require('cltorch.nn.hessian')
+nn.Jacobian = require('cltorch.nn.jacobian')
+require('cltorch.nn.THNN')
+for _, file in ipairs(FILES) do
+  require('cltorch.nn.' .. file)
+end
+
+return nn

@@ -1,0 +1,57 @@
+-- Working memory of layers. It is kept beside a layer rather than in it, so it is never saved,
+-- cloned or converted, and `clearState` needs no list of it.
+
+local shapes = require('clnn.kernels.shapes')
+
+local owned = setmetatable({}, { __mode = 'k' })
+
+local scratch = {}
+
+---@param owner table a module or criterion
+---@return table state must not refer to the owner, which could then never be collected
+function scratch.of(owner)
+  local state = owned[owner]
+  if not state then
+    state = {}
+    owned[owner] = state
+  end
+  return state
+end
+
+---@param owner table
+---@param name string|integer
+---@param like torch.Tensor gives the type
+---@return torch.Tensor buffer the same one at each call, at first empty
+function scratch.tensor(owner, name, like)
+  local state = scratch.of(owner)
+  if getmetatable(state[name]) ~= getmetatable(like) then state[name] = like.new() end
+  return state[name]
+end
+
+---Returns the tensor itself if it is contiguous, and otherwise a copy in a buffer.
+---@param owner table
+---@param name string
+---@param tensor torch.Tensor
+---@return torch.Tensor
+function scratch.contiguous(owner, name, tensor)
+  if tensor:isContiguous() then return tensor end
+  return scratch.tensor(owner, name, tensor):resizeAs(tensor):copy(tensor)
+end
+
+---Returns the owner's field as a tensor that can receive positions in tensors such as `like`.
+---@param owner table
+---@param field string
+---@param like torch.Tensor
+---@return torch.Tensor
+function scratch.indices(owner, field, like)
+  local kind = shapes.onDevice(like) and 'ClTensor' or 'LongTensor'
+  if torch.type(owner[field]) ~= 'torch.' .. kind then owner[field] = torch[kind]() end
+  return owner[field]
+end
+
+---@param owner table
+function scratch.release(owner)
+  owned[owner] = nil
+end
+
+return scratch
