@@ -1,0 +1,82 @@
+-- Drawing graphs with Graphviz's `dot` program.
+
+local dot = {}
+
+---@param text any
+---@return string text as a string of the DOT language
+function dot.quote(text)
+  return '"' .. tostring(text):gsub('"', '\\"'):gsub('\n', '\\l') .. '"'
+end
+
+local function attributes(node)
+  local name = node.graphNodeName and node:graphNodeName() or 'Node' .. node.id
+  local list = {}
+  for key, value in pairs(node.graphNodeAttributes and node:graphNodeAttributes() or {}) do
+    list[#list + 1] = (' %s=%s'):format(key, dot.quote(value))
+  end
+  table.sort(list)
+  return 'label=' .. dot.quote(name .. '\n' .. node:label()) .. table.concat(list)
+end
+
+---@param g graph.Graph
+---@param title? string
+---@return string source in the DOT language
+function dot.text(g, title)
+  local lines = { 'digraph G {' }
+  if title then lines[2] = ('labelloc="t";\nlabel=%s;'):format(dot.quote(title)) end
+  lines[#lines + 1] = 'node [shape = oval];'
+  for i, node in ipairs(g.nodes) do
+    lines[#lines + 1] = ('n%d[%s];'):format(i, attributes(node))
+  end
+  for _, edge in ipairs(g.edges) do
+    lines[#lines + 1] = ('n%d -> n%d;'):format(g.nodes[edge.from], g.nodes[edge.to])
+  end
+  return table.concat(lines, '\n') .. '\n}\n'
+end
+
+local function shellWord(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+local function write(path, text)
+  local file = assert(io.open(path, 'w'))
+  assert(file:write(text))
+  file:close()
+end
+
+local function runDot(source, layout, path)
+  local options = { '-K' .. layout, '-T' .. path:match('[^.]*$'), '-o' .. path }
+  for i, option in ipairs(options) do
+    options[i] = shellWord(option)
+  end
+  local status = os.execute(('dot %s <%s'):format(table.concat(options, ' '), shellWord(source)))
+  return status == 0 or status == true
+end
+
+---Draws a graph into a file, whose extension gives the format.
+---@param g graph.Graph
+---@param layout? string a layout engine of Graphviz, 'dot' unless given
+---@param path string
+function dot.render(g, layout, path)
+  local source = os.tmpname()
+  write(source, dot.text(g))
+  local drawn = runDot(source, layout or 'dot', path)
+  os.remove(source)
+  if not drawn then error(('cannot draw %s: is Graphviz installed?'):format(path), 2) end
+end
+
+---Writes NAME.dot, and NAME.svg too if Graphviz is installed.
+---@param g graph.Graph
+---@param title? string
+---@param name? string a temporary name unless given
+---@return string name
+function dot.draw(g, title, name)
+  name = name or os.tmpname()
+  write(name .. '.dot', dot.text(g, title))
+  if not runDot(name .. '.dot', 'dot', name .. '.svg') then
+    io.stderr:write(('wrote only %s.dot: install Graphviz to get a picture\n'):format(name))
+  end
+  return name
+end
+
+return dot
