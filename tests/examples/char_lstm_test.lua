@@ -1,0 +1,75 @@
+local test, check = ...
+
+local VERSE = ('the quick brown fox jumps over the lazy dog\n'):rep(60)
+local SMALL = '-size 32 -batch 8 -length 12 -rate 0.02 '
+
+-- Calls fn(run, folder) in a folder whose file `text` holds the given bytes.
+local function withText(bytes, fn)
+  check.withFolder(function(folder)
+    check.writeFile(folder .. '/text', bytes)
+    local script = check.quote(check.root .. '/examples/char_lstm.lua')
+    fn(function(options)
+      return check.shell(
+        ('cd %s && %s %s %s'):format(check.quote(folder), check.clth, script, options)
+      )
+    end, folder)
+  end)
+end
+
+test('it learns a text, reports its progress, and writes a sample', function()
+  withText(VERSE, function(run)
+    local output, status =
+      run(SMALL .. '-text text -iterations 120 -prime "the quick" -temperature 0.1')
+    check.equal(status, 0)
+    check.matches(output, 'iteration +120 +loss [%d.]+ +%d+ characters/s +0:00 left')
+    local before, after = output:match('validation loss ([%d.]+).*validation loss ([%d.]+)')
+    assert(tonumber(before) > 3 and tonumber(after) < 0.5, output)
+    check.matches(output, 'sample:\nthe quick brown fox jumps')
+  end)
+end)
+
+test('a resumed run ends exactly as an unbroken one', function()
+  withText(VERSE, function(run, folder)
+    local options = SMALL .. '-text text -dropout 0.2 -sample 0 '
+    run(options .. '-iterations 30 -checkpoint whole.t7')
+    run(options .. '-iterations 11')
+    check.matches(run('-text text -sample 0 -iterations 30 -resume'), 'resumed .* at iteration 11')
+    local whole, resumed = torch.load(folder .. '/whole.t7'), torch.load(folder .. '/char_lstm.t7')
+    check.equal({ resumed.iteration, resumed.parameters }, { 30, whole.parameters })
+  end)
+end)
+
+test('any bytes will do, and a time budget stops the run', function()
+  local bytes = {}
+  for byte = 0, 255 do
+    bytes[byte + 1] = string.char(byte)
+  end
+  withText(table.concat(bytes), function(run)
+    local output, status = run(SMALL .. '-text text -seconds 0.001 -sample 20')
+    check.equal(status, 0)
+    check.matches(output, '256 bytes of 256 kinds.*saved char_lstm.t7.*sample:')
+  end)
+end)
+
+test('what it cannot use gets a clear message', function()
+  withText(VERSE, function(run, folder)
+    check.writeFile(folder .. '/empty', '')
+    check.writeFile(folder .. '/short', 'hello')
+    for options, message in pairs({
+      [''] = '%-text FILE',
+      ['-text absent'] = 'cannot read absent',
+      ['-text .'] = 'cannot read %.',
+      ['-text empty'] = 'empty is empty',
+      ['-text short'] = 'too short: it has 5 bytes, and training needs at least 102',
+      ['-text text -size 0.5'] = '%-size must be a whole number',
+      ['-text text -prime Z'] = '%-prime has the byte 90',
+      ['-text text -checkpoint absent/model.t7'] = 'cannot write the checkpoint',
+      ['-text text -resume'] = 'cannot resume from char_lstm.t7',
+      ['-text text -resume -checkpoint short'] = 'cannot resume from short',
+    }) do
+      local output, status = run(options)
+      check.equal(status, 1)
+      check.matches(output, '^char_lstm: [^\n]*' .. message)
+    end
+  end)
+end)
