@@ -1,0 +1,209 @@
+// GEMM for CPUs. A work-item packs blocks of `a` and `b` into its own local memory, so a product
+// is one launch, and keeps MR rows of NV vectors of `out` in registers. The host defines:
+//
+//   MR, NV    the register block
+//   KC        the depth of a packed block
+//   MC, NC    the rows of `a` and the columns of `b` that are packed at a time
+
+#define NR (NV * WIDTH)
+// Padded, so that the rows of a register block fall into different cache sets.
+#define A_PITCH (KC + 16)
+
+INLINE void transpose8(global const float *from, size_t from_pitch, local float *to, uint to_pitch) {
+  float8 r[8], t[8];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    global const float *upper = from + i * from_pitch, *lower = upper + 4 * from_pitch;
+    r[i] = (float8)(vload4(0, upper), vload4(0, lower));
+    r[i + 4] = (float8)(vload4(1, upper), vload4(1, lower));
+  }
+#pragma unroll
+  for (int i = 0; i < 8; i += 2) {
+    t[i] = (float8)(r[i].s0, r[i + 1].s0, r[i].s1, r[i + 1].s1, r[i].s4, r[i + 1].s4, r[i].s5, r[i + 1].s5);
+    t[i + 1] = (float8)(r[i].s2, r[i + 1].s2, r[i].s3, r[i + 1].s3, r[i].s6, r[i + 1].s6, r[i].s7, r[i + 1].s7);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const float8 x = t[i / 2 * 4 + i % 2], y = t[i / 2 * 4 + i % 2 + 2];
+    vstore8((float8)(x.s01, y.s01, x.s45, y.s45), 0, to + (2 * i) * to_pitch);
+    vstore8((float8)(x.s23, y.s23, x.s67, y.s67), 0, to + (2 * i + 1) * to_pitch);
+  }
+}
+
+// Copies a matrix with any strides into rows of `pitch`.
+static __attribute__((noinline)) void pack(local float *to, uint pitch, global const float *from,
+                                           size_t row_stride, size_t column_stride, uint rows, uint columns) {
+  const uint whole_columns = columns & ~7u;
+  uint whole_rows = 0;
+  if (column_stride == 1) {
+    whole_rows = rows;
+    for (uint r = 0; r < rows; r++) {
+      for (uint c = 0; c < whole_columns; c += 8) {
+        vstore8(vload8(0, from + r * row_stride + c), 0, to + r * pitch + c);
+      }
+    }
+  } else if (row_stride == 1) {
+    whole_rows = rows & ~7u;
+    for (uint c = 0; c < whole_columns; c += 8) {
+      for (uint r = 0; r < whole_rows; r += 8) {
+        transpose8(from + c * column_stride + r, column_stride, to + r * pitch + c, pitch);
+      }
+    }
+  }
+  for (uint c = whole_rows < rows ? 0 : whole_columns; c < columns; c++) {
+#pragma unroll 1
+    for (uint r = c < whole_columns ? whole_rows : 0; r < rows; r++) {
+      to[r * pitch + c] = from[r * row_stride + c * column_stride];
+    }
+  }
+}
+
+// Packs `b` into panels of NR columns, each `depth` rows long.
+INLINE void pack_panels(local float *to, global const float *from, Strides strides, uint depth, uint columns) {
+  const uint whole = strides.column == 1 ? columns / NR : 0;
+  // A few rows at a time across all panels, so that memory is read in long runs.
+  for (uint k0 = 0; k0 < depth; k0 += 8) {
+    for (uint panel = 0; panel < whole; panel++) {
+      for (uint k = k0; k < min(depth, k0 + 8); k++) {
+        global const float *source = CELL(from, strides, k, 0) + panel * NR;
+        local float *target = to + (panel * depth + k) * NR;
+#pragma unroll
+        for (int v = 0; v < NV; v++) store_whole(load_whole(source + v * WIDTH), target + v * WIDTH);
+      }
+    }
+  }
+  for (uint column = whole * NR; column < columns; column += NR) {
+    local float *panel = to + column * depth;
+    if (columns - column < NR) {
+      // Leftover bits could be denormal numbers, which are slow to multiply.
+      for (uint i = 0; i < depth * NR; i += WIDTH) store_whole(ZERO, panel + i);
+    }
+    pack(panel, NR, CELL(from, strides, 0, column), strides.row, strides.column, depth, min(columns - column, (uint)NR));
+  }
+}
+
+// Where a register block's results go.
+typedef struct {
+  global float *out;
+  global const float *addend;
+  size_t out_row, out_column, addend_row, addend_column;
+  float alpha, beta;
+} Target;
+
+static __attribute__((noinline)) void store_edge(const real *sums, const Target *t, uint rows, uint columns) {
+  for (uint r = 0; r < rows; r++) {
+    for (uint c = 0; c < columns; c += WIDTH) {
+      real value = t->alpha * sums[r * NV + c / WIDTH];
+      if (t->beta != 0.0f) {
+        value += t->beta * load(t->addend + r * t->addend_row + c * t->addend_column, t->addend_column, columns - c);
+      }
+      store(value, t->out + r * t->out_row + c * t->out_column, t->out_column, columns - c);
+    }
+  }
+}
+
+// Multiplies `height` packed rows by one panel. `height` and `vectors` are constants.
+INLINE void multiply(const uint height, const uint vectors, local const float *a, local const float *b,
+                     uint depth, const Target *t, uint rows, uint columns) {
+  real sums[MR][NV];
+#pragma unroll
+  for (uint r = 0; r < height; r++) {
+#pragma unroll
+    for (uint v = 0; v < vectors; v++) sums[r][v] = ZERO;
+  }
+
+#pragma unroll 4
+  for (size_t k = 0; k < depth; k++) {
+    real panel[NV];
+#pragma unroll
+    for (uint v = 0; v < vectors; v++) panel[v] = ((local const real *)b)[k * NV + v];
+#pragma unroll
+    for (uint r = 0; r < height; r++) {
+      const real weight = (real)(a[r * A_PITCH + k]);
+#pragma unroll
+      for (uint v = 0; v < vectors; v++) sums[r][v] += weight * panel[v];
+    }
+  }
+
+  if (rows == height && columns == vectors * WIDTH && t->out_column == 1 && t->addend_column == 1) {
+#pragma unroll
+    for (uint r = 0; r < height; r++) {
+#pragma unroll
+      for (uint v = 0; v < vectors; v++) {
+        real value = t->alpha * sums[r][v];
+        if (t->beta != 0.0f) value += t->beta * load_whole(t->addend + r * t->addend_row + v * WIDTH);
+        store_whole(value, t->out + r * t->out_row + v * WIDTH);
+      }
+    }
+  } else {
+    real spilled[MR * NV];
+#pragma unroll
+    for (uint r = 0; r < height; r++) {
+#pragma unroll
+      for (uint v = 0; v < vectors; v++) spilled[r * NV + v] = sums[r][v];
+    }
+    store_edge(spilled, t, rows, columns);
+  }
+}
+
+// One band of up to MR rows against all panels.
+static __attribute__((noinline)) void multiply_band(local const float *a, local const float *b, uint depth,
+                                                    Target t, uint rows, uint columns) {
+  for (uint column = 0; column < columns; column += NR) {
+    const uint width = min(columns - column, (uint)NR);
+    local const float *panel = b + column * depth;
+    if (width <= WIDTH) {
+      multiply(MR, 1, a, panel, depth, &t, rows, width);
+    } else if (rows <= 2) {
+      multiply(2, NV, a, panel, depth, &t, rows, width);
+    } else if (rows <= 4) {
+      multiply(4, NV, a, panel, depth, &t, rows, width);
+    } else {
+      multiply(MR, NV, a, panel, depth, &t, rows, width);
+    }
+    t.out += NR * t.out_column;
+    t.addend += NR * t.addend_column;
+  }
+}
+
+kernel void gemm(const Product p, global float *out, global const float *addend, global const float *a,
+                 global const float *b) {
+  local real packed_a_vectors[MC * A_PITCH / WIDTH], packed_b_vectors[KC * NC / WIDTH];
+  local float *packed_a = (local float *)packed_a_vectors, *packed_b = (local float *)packed_b_vectors;
+
+  const uint tiles = p.tiles_m * p.tiles_n, batch = get_group_id(0) / tiles, tile = get_group_id(0) % tiles;
+  const uint m_begin = tile / p.tiles_n * p.tile_m, m_end = min(p.m, m_begin + p.tile_m);
+  const uint n0 = tile % p.tiles_n * p.tile_n, columns = min(p.n - n0, p.tile_n);
+  out = BATCH(out, p.out, batch);
+  addend = BATCH(addend, p.addend, batch);
+  a = BATCH(a, p.a, batch);
+  b = BATCH(b, p.b, batch);
+
+  // Equal blocks, so that the last is not a sliver.
+  const uint blocks = (p.k + KC - 1) / KC, block_depth = ((p.k + blocks - 1) / blocks + 7) & ~7u;
+  for (uint k0 = 0; k0 < p.k; k0 += block_depth) {
+    const uint depth = min(p.k - k0, block_depth);
+    pack_panels(packed_b, CELL(b, p.b, k0, n0), p.b, depth, columns);
+
+    // Later blocks add to what the first one stored.
+    const bool fresh = k0 == 0 && p.beta != 0.0f;
+    global const float *earlier = fresh ? addend : out;
+    const Strides earlier_strides = fresh ? p.addend : p.out;
+
+    for (uint m0 = m_begin; m0 < m_end; m0 += MC) {
+      const uint rows = min(m_end - m0, (uint)MC);
+      pack(packed_a, A_PITCH, CELL(a, p.a, m0, k0), p.a.row, p.a.column, rows, depth);
+      for (uint r = rows; r % MR != 0; r++) {
+        for (uint k = 0; k < depth; k += WIDTH) store_whole(ZERO, packed_a + r * A_PITCH + k);
+      }
+      for (uint r = 0; r < rows; r += MR) {
+        const Target target = {
+            CELL(out, p.out, m0 + r, n0), CELL(earlier, earlier_strides, m0 + r, n0),
+            p.out.row, p.out.column, earlier_strides.row, earlier_strides.column,
+            p.alpha, k0 == 0 ? p.beta : 1.0f,
+        };
+        multiply_band(packed_a + r * A_PITCH, packed_b, depth, target, min(rows - r, (uint)MR), columns);
+      }
+    }
+  }
+}

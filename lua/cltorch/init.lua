@@ -1,0 +1,58 @@
+-- cltorch: OpenCL tensors for Torch7 and LuaJIT. Loading it opens no driver.
+
+require 'cltorch.packages'
+local native = require 'cltorch.load_native'
+local tensor = require 'cltorch.tensor'
+
+tensor.installDevice(require 'torch')
+
+cltorch = {}
+for name, fn in pairs(native.cltorch) do
+  cltorch[name] = fn
+end
+
+---Compares the current device with host tensors, and prints its progress.
+---@return boolean passed
+function cltorch.test()
+  return require('cltorch.selftest').run()
+end
+
+---Reads a `.t7` file. docs/files.md lists the options.
+---@param path string
+---@param options? table
+---@return any
+function cltorch.load(path, options)
+  return require('cltorch.t7').load(path, options)
+end
+
+---Writes a `.t7` file, and never leaves a damaged one in its place.
+---@param path string
+---@param value any
+---@param options? table
+function cltorch.save(path, value, options)
+  return require('cltorch.t7').save(path, value, options)
+end
+
+---Seeds the random stream, which host and device tensors share.
+---@param seed integer
+function cltorch.manualSeed(seed)
+  torch.manualSeed(seed)
+end
+
+local function restoreDevice(device, ok, ...)
+  cltorch.setDevice(device)
+  if not ok then error((...), 0) end
+  return ...
+end
+
+---Calls `fn` with another current device, and switches back even if it fails.
+---@param device integer
+---@param fn function
+---@return any ... what `fn` returns
+function cltorch.withDevice(device, fn)
+  local previous = cltorch.getDevice()
+  cltorch.setDevice(device)
+  return restoreDevice(previous, pcall(fn))
+end
+
+return cltorch

@@ -1,0 +1,86 @@
+-- `apply`, `map` and `map2` with Lua functions. They run on the host, where LuaJIT compiles the
+-- loop together with the function. A ClTensor is copied there and back.
+
+local callbacks = {}
+
+-- A contiguous tensor whose elements the FFI can read as numbers: itself, or a copy.
+local function reachable(tensor)
+  local name = tensor:type()
+  if name == 'torch.ClTensor' or name == 'torch.HalfTensor' then return tensor:float() end
+  return tensor:contiguous()
+end
+
+-- A pointer, and a storage that keeps its memory alive even if the function resizes the tensor.
+local function pinned(tensor)
+  local storage = tensor:storage()
+  local window = storage.new(storage, tensor:storageOffset(), tensor:nElement())
+  return window:data(), window
+end
+
+-- Compiled code drops values that nothing reads later, so this one is never compiled.
+local function keepAlive() end
+jit.off(keepAlive)
+
+local function visit(fn, count, operands)
+  local x, y, z = unpack(operands)
+  for i = 0, count - 1 do
+    local result
+    if z then
+      result = fn(tonumber(x[i]), tonumber(y[i]), tonumber(z[i]))
+    elseif y then
+      result = fn(tonumber(x[i]), tonumber(y[i]))
+    else
+      result = fn(tonumber(x[i]))
+    end
+    if result ~= nil then
+      x[i] = tonumber(result) or error('the function must return a number or nil', 4)
+    end
+  end
+end
+
+local function run(fn, self, ...)
+  if type(fn) ~= 'function' then error('expected a function, got ' .. type(fn), 3) end
+  local count, tensors = self:nElement(), { self, ... }
+  for i = 2, select('#', ...) + 1 do
+    if torch.type(tensors[i]) ~= self:type() then
+      error(('expected a %s, got %s'):format(self:type(), torch.type(tensors[i])), 3)
+    elseif tensors[i]:nElement() ~= count then
+      error(
+        ('inconsistent tensor size: %d and %d elements'):format(count, tensors[i]:nElement()),
+        3
+      )
+    end
+  end
+  if count == 0 then return self end
+
+  local operands, held = {}, {}
+  for i, tensor in ipairs(tensors) do
+    tensors[i] = reachable(tensor)
+    operands[i], held[i] = pinned(tensors[i])
+  end
+  visit(fn, count, operands)
+  keepAlive(held)
+  if not rawequal(tensors[1], self) then self:copy(tensors[1]) end
+  return self
+end
+
+---Replaces each element by the function's result, unless that is nil.
+---@param fn fun(x: number): number?
+function callbacks:apply(fn)
+  return (run(fn, self))
+end
+
+---@param other torch.Tensor
+---@param fn fun(x: number, y: number): number?
+function callbacks:map(other, fn)
+  return (run(fn, self, other))
+end
+
+---@param second torch.Tensor
+---@param third torch.Tensor
+---@param fn fun(x: number, y: number, z: number): number?
+function callbacks:map2(second, third, fn)
+  return (run(fn, self, second, third))
+end
+
+return callbacks

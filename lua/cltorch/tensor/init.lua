@@ -1,0 +1,53 @@
+-- Puts the native tensors into a `torch` table: ours, or a real Torch7's.
+
+local classes = require 'cltorch.tensor.classes'
+local native = require 'cltorch.load_native'
+local pieces = require 'cltorch.tensor.pieces'
+
+local tensor = {}
+
+local ownTorch = false
+
+local function installDefaultType(torch)
+  local current
+
+  ---@param name string such as 'torch.FloatTensor'
+  function torch.setdefaulttensortype(name)
+    native.setDefaultType(name)
+    current = name
+    torch.Tensor = torch.getconstructortable(name)
+    torch.Storage = torch.getconstructortable((name:gsub('Tensor$', 'Storage')))
+  end
+
+  ---@return string
+  function torch.getdefaulttensortype()
+    return current
+  end
+
+  torch.setdefaulttensortype('torch.DoubleTensor')
+end
+
+---Gives our own `torch` its host tensors and its functions.
+---@param torch table
+function tensor.installHost(torch)
+  ownTorch = true
+  for _, word in ipairs(native.classWords()) do
+    if word ~= 'Cl' then classes.define(torch, word) end
+  end
+  classes.defineGenerator(torch)
+  for name, fn in pairs(native.torch) do
+    torch[name] = fn
+  end
+  torch.split, torch.chunk = pieces.split, pieces.chunk
+  torch._gen = native.defaultGenerator()
+  installDefaultType(torch)
+end
+
+---Adds ClTensor and ClStorage.
+---@param torch table
+function tensor.installDevice(torch)
+  classes.define(torch, 'Cl')
+  if not ownTorch then require('cltorch.tensor.real_torch')(torch) end
+end
+
+return tensor

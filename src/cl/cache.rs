@@ -1,0 +1,120 @@
+//! Compiled programs on disk. There are no locks: a file appears by rename, and a damaged one is
+//! ignored. Any failure here only costs a compile.
+
+use std::cell::Cell;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::Write;
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+const MAX_BYTES: u64 = 256 << 20;
+const EXTENSION: &str = "clbin";
+const WRITES_BETWEEN_TRIMS: usize = 64;
+
+fn digest(bytes: &[u8]) -> [u8; 8] {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish().to_le_bytes()
+}
+
+/// A file holds its whole key, the binary's digest, and the binary.
+pub struct Cache {
+    folder: Option<PathBuf>,
+    writes: Cell<usize>,
+}
+
+impl Cache {
+    pub fn open() -> Self {
+        let chosen = env::var_os("CLTORCH_CACHE_DIR").filter(|folder| !folder.is_empty());
+        let folder = chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cltorch")));
+        Self { folder, writes: Cell::new(0) }
+    }
+
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        let name = format!("{:016x}.{EXTENSION}", u64::from_le_bytes(digest(key.as_bytes())));
+        Some(self.folder.as_ref()?.join(name))
+    }
+
+    pub fn load(&self, key: &str) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.path(key)?).ok()?;
+        let (expected, binary) = bytes.strip_prefix(key.as_bytes())?.split_first_chunk()?;
+        (digest(binary) == *expected).then(|| binary.to_vec())
+    }
+
+    /// `binary` is not called when there is nowhere to write, since drivers work to produce it.
+    pub fn store(&self, key: &str, binary: impl FnOnce() -> Option<Vec<u8>>) {
+        let attempt = || -> Option<()> {
+            let folder = self.folder.as_ref()?;
+            fs::create_dir_all(folder).ok()?;
+            // The suffix lets `trim` remove what a killed process left behind.
+            let suffix = format!(".{EXTENSION}");
+            let mut file = tempfile::Builder::new().suffix(&suffix).tempfile_in(folder).ok()?;
+            let binary = binary()?;
+            file.write_all(&[key.as_bytes(), &digest(&binary), &binary].concat()).ok()?;
+            file.persist(self.path(key)?).ok()?;
+            let earlier = self.writes.replace(self.writes.get() + 1);
+            earlier.is_multiple_of(WRITES_BETWEEN_TRIMS).then(|| trim(folder, MAX_BYTES).ok())?
+        };
+        attempt();
+    }
+}
+
+/// Removes the oldest entries that exceed `limit` bytes.
+fn trim(folder: &std::path::Path, limit: u64) -> io::Result<()> {
+    let mut entries: Vec<_> = fs::read_dir(folder)?
+        .filter_map(|entry| {
+            let path = entry.ok()?.path();
+            let metadata = path.metadata().ok()?;
+            (path.extension()? == EXTENSION).then_some((
+                metadata.modified().ok()?,
+                metadata.len(),
+                path,
+            ))
+        })
+        .collect();
+    entries.sort();
+    let mut kept = 0;
+    for (_, bytes, path) in entries.iter().rev() {
+        kept += bytes;
+        if kept > limit {
+            // Another process may have removed it already.
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cache_in(folder: &tempfile::TempDir) -> Cache {
+        Cache { folder: Some(folder.path().into()), writes: Cell::new(0) }
+    }
+
+    #[test]
+    fn damaged_entries_are_ignored() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = cache_in(&folder);
+        cache.store("key", || Some(vec![1, 2, 3]));
+        assert_eq!((cache.load("key"), cache.load("other")), (Some(vec![1, 2, 3]), None));
+
+        let path = cache.path("key").unwrap();
+        let whole = fs::read(&path).unwrap();
+        for len in 0..whole.len() {
+            fs::write(&path, &whole[..len]).unwrap();
+            assert_eq!(cache.load("key"), None);
+        }
+    }
+
+    #[test]
+    fn trimming_keeps_the_limit_and_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = cache_in(&folder);
+        fs::write(folder.path().join("notes.txt"), [0; 999]).unwrap();
+        (0..5).for_each(|i| cache.store(&i.to_string(), || Some(vec![0; 91])));
+        trim(folder.path(), 250).unwrap();
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+        assert!(folder.path().join("notes.txt").exists());
+    }
+}

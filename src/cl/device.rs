@@ -1,0 +1,119 @@
+//! Lists the devices of all platforms. Missing or absurd properties get safe values.
+
+use std::sync::OnceLock;
+
+use opencl3::device::{self, Device};
+use opencl3::error_codes::ClError;
+use opencl3::platform::{Platform, get_platforms};
+
+use super::library;
+
+/// In the order in which devices are listed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceType {
+    Gpu,
+    Accelerator,
+    Cpu,
+}
+
+impl DeviceType {
+    pub fn name(self) -> &'static str {
+        ["GPU", "Accelerator", "CPU"][self as usize]
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct DeviceInfo {
+    pub(super) device: Device,
+    pub kind: DeviceType,
+    pub name: String,
+    pub vendor: String,
+    pub version: String,
+    pub driver_version: String,
+    pub opencl_c_version: String,
+    pub platform_name: String,
+    pub platform_vendor: String,
+    pub platform_version: String,
+    pub clock_mhz: usize,
+    pub compute_units: usize,
+    pub max_group_size: usize,
+    pub max_allocation: u64,
+    pub global_memory: u64,
+    pub cache_line: usize,
+    pub local_memory: usize,
+    pub parameter_bytes: usize,
+    /// Floats in a native vector.
+    pub vector_width: usize,
+    pub exact_division: bool,
+}
+
+fn text(value: Result<String, ClError>) -> String {
+    let value = value.unwrap_or_default();
+    let value = value.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    if value.is_empty() { "unknown" } else { value }.to_owned()
+}
+
+/// The reported value if it lies within `1..=most`.
+fn sane<T: TryInto<u64>>(value: Result<T, ClError>, most: u64, fallback: u64) -> u64 {
+    let value = value.ok().and_then(|value| value.try_into().ok());
+    value.filter(|value| (1..=most).contains(value)).unwrap_or(fallback)
+}
+
+fn describe(platform: &Platform, device: Device) -> DeviceInfo {
+    let kind = match device.dev_type().unwrap_or(0) {
+        bits if bits & device::CL_DEVICE_TYPE_GPU != 0 => DeviceType::Gpu,
+        bits if bits & device::CL_DEVICE_TYPE_ACCELERATOR != 0 => DeviceType::Accelerator,
+        _ => DeviceType::Cpu,
+    };
+    let global_memory = sane(device.global_mem_size(), 1 << 50, 1 << 30);
+    let max_group_size = sane(device.max_work_group_size(), 1 << 20, 1);
+    let first_dimension = device.max_work_item_sizes().map(|sizes| sizes.first().map_or(0, |n| *n));
+    let rounding = device.single_fp_config().unwrap_or(0);
+    DeviceInfo {
+        kind,
+        name: text(device.name()),
+        vendor: text(device.vendor()),
+        version: text(device.version()),
+        driver_version: text(device.driver_version()),
+        opencl_c_version: text(device.opencl_c_version()),
+        platform_name: text(platform.name()),
+        platform_vendor: text(platform.vendor()),
+        platform_version: text(platform.version()),
+        clock_mhz: sane(device.max_clock_frequency(), 1 << 20, 0) as usize,
+        compute_units: sane(device.max_compute_units(), 1 << 14, 1) as usize,
+        max_group_size: sane(first_dimension, max_group_size, max_group_size) as usize,
+        max_allocation: sane(device.max_mem_alloc_size(), global_memory, global_memory / 4),
+        global_memory,
+        cache_line: sane(device.global_mem_cacheline_size(), 1 << 16, 0) as usize,
+        local_memory: sane(device.local_mem_size(), 1 << 30, 1024) as usize,
+        parameter_bytes: sane(device.max_parameter_size(), 1 << 24, 1024).max(256) as usize,
+        vector_width: sane(device.native_vector_width_float(), 64, 4) as usize,
+        exact_division: rounding & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        device,
+    }
+}
+
+fn discover() -> Result<Vec<DeviceInfo>, String> {
+    let library = library::load().as_ref()?;
+    let mut found = Vec::new();
+    // A broken or empty platform must not hide the others.
+    for platform in get_platforms().unwrap_or_default() {
+        let ids = platform.get_devices(device::CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        let usable = ids.into_iter().map(Device::new).filter(|d| d.available().unwrap_or(true));
+        found.extend(usable.map(|device| describe(&platform, device)));
+    }
+    if found.is_empty() {
+        return Err(format!(
+            "{library} loaded, but no platform offers a device. Install your GPU's OpenCL driver, \
+             or PoCL to run on the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)"
+        ));
+    }
+    found.sort_by_key(|info| info.kind);
+    Ok(found)
+}
+
+/// All devices, GPUs first; or why there are none. The first call loads the drivers.
+pub fn devices() -> Result<&'static [DeviceInfo], &'static str> {
+    static DEVICES: OnceLock<Result<Vec<DeviceInfo>, String>> = OnceLock::new();
+    DEVICES.get_or_init(discover).as_deref().map_err(String::as_str)
+}

@@ -1,0 +1,30 @@
+//! The OpenCL boundary: the library, devices, programs, buffers and the command queue.
+
+mod cache;
+mod device;
+mod library;
+mod pool;
+mod program;
+mod queue;
+
+use opencl3::error_codes::{ClError, error_text};
+
+use crate::error::{Error, Result};
+pub use device::{DeviceInfo, DeviceType, devices};
+pub use pool::{Buffer, Mirror, Pool};
+pub use program::{Compiler, Kernel};
+pub use queue::{Arg, Queue, Range};
+
+trait Check<T> {
+    /// Names the failed call and OpenCL's status.
+    fn check(self, call: &'static str) -> Result<T>;
+}
+
+impl<T, E: Into<ClError>> Check<T> for std::result::Result<T, E> {
+    fn check(self, call: &'static str) -> Result<T> {
+        self.map_err(|error| {
+            let ClError(code) = error.into();
+            Error::OpenCl { call, status: format!("{} ({code})", error_text(code)) }
+        })
+    }
+}

@@ -1,0 +1,263 @@
+//! One in-order command queue. Nothing waits unless a value is read or the queue is very long.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr;
+use std::rc::{Rc, Weak};
+
+use opencl3::command_queue::{self, CommandQueue};
+use opencl3::context::Context;
+use opencl3::event::Event;
+use opencl3::kernel::set_kernel_arg;
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+
+use super::{Buffer, Check, Compiler, DeviceInfo, Kernel, Pool};
+use crate::error::Result;
+
+/// Commands between flushes, which make a GPU start on them.
+const FLUSH_EVERY: u64 = 16;
+/// Commands that the host may run ahead, give or take a factor of two. Each holds driver memory.
+const MAX_AHEAD: u64 = 4096;
+const MAX_STAGED_BYTES: usize = 64 << 20;
+
+pub enum Arg<'a> {
+    In(&'a Buffer),
+    Out(&'a Buffer),
+    Uint(u32),
+    Float(f32),
+    /// A struct of 32-bit fields, by value.
+    Words(&'a [u32]),
+}
+
+impl Arg<'_> {
+    /// A size, stride or offset. Buffers are small enough for these to fit.
+    pub fn size(value: usize) -> Self {
+        Self::Uint(value as u32)
+    }
+}
+
+/// `groups` work-groups of `group_size` work-items, in one dimension.
+#[derive(Debug, Clone, Copy)]
+pub struct Range {
+    pub groups: usize,
+    pub group_size: usize,
+}
+
+pub struct Queue {
+    queue: CommandQueue,
+    /// What non-blocking writes still read from.
+    staged: RefCell<Vec<Rc<Vec<f32>>>>,
+    staged_bytes: Cell<usize>,
+    milestone: Cell<Option<Event>>,
+    commands: Cell<u64>,
+    launches: Cell<u64>,
+    waits: Cell<u64>,
+}
+
+/// Finishes the queues when the thread ends. `exit` runs this before the driver's own teardown,
+/// which crashes if work is still running.
+struct FinishAtExit(RefCell<Vec<Weak<Queue>>>);
+
+impl Drop for FinishAtExit {
+    fn drop(&mut self) {
+        for queue in self.0.borrow().iter().filter_map(Weak::upgrade) {
+            let _ = queue.queue.finish();
+        }
+    }
+}
+
+thread_local! {
+    static OPEN_QUEUES: FinishAtExit = const { FinishAtExit(RefCell::new(Vec::new())) };
+}
+
+impl Queue {
+    /// Opens a device.
+    pub fn open(
+        info: &'static DeviceInfo,
+        memory_limit: Option<u64>,
+    ) -> Result<(Rc<Self>, Rc<Pool>, Compiler)> {
+        let context = Rc::new(Context::from_device(&info.device).check("clCreateContext")?);
+        let queue = Rc::new(Self {
+            queue: CommandQueue::create_default(&context, 0).check("clCreateCommandQueue")?,
+            staged: RefCell::default(),
+            staged_bytes: Cell::new(0),
+            milestone: Cell::new(None),
+            commands: Cell::new(0),
+            launches: Cell::new(0),
+            waits: Cell::new(0),
+        });
+        OPEN_QUEUES.with(|open| open.0.borrow_mut().push(Rc::downgrade(&queue)));
+        Ok((
+            queue,
+            Pool::new(Rc::clone(&context), info, memory_limit),
+            Compiler::new(context, info),
+        ))
+    }
+
+    pub fn launches(&self) -> u64 {
+        self.launches.get()
+    }
+
+    pub fn waits(&self) -> u64 {
+        self.waits.get()
+    }
+
+    pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
+        for (index, arg) in args.iter().enumerate() {
+            set_arg(kernel, index as u32, arg)?;
+        }
+        let global = range.groups * range.group_size;
+        // SAFETY: the sizes outlive the call, and the driver has copied the arguments. Kernels
+        // stay inside the layouts they are given, which were checked against their buffers.
+        let event = unsafe {
+            let (kernel, local) = (kernel.kernel.get(), &range.group_size);
+            self.queue.enqueue_nd_range_kernel(kernel, 1, ptr::null(), &global, local, &[])
+        };
+        let event = event.check("clEnqueueNDRangeKernel")?;
+        self.launches.set(self.launches.get() + 1);
+        self.pace(event)
+    }
+
+    fn pace(&self, event: Event) -> Result<()> {
+        let commands = self.commands.get() + 1;
+        self.commands.set(commands);
+        if commands.is_multiple_of(FLUSH_EVERY) {
+            self.queue.flush().check("clFlush")?;
+        }
+        if commands.is_multiple_of(MAX_AHEAD)
+            && let Some(earlier) = self.milestone.replace(Some(event))
+        {
+            self.waits.set(self.waits.get() + 1);
+            earlier.wait().check("clWaitForEvents")?;
+        }
+        Ok(())
+    }
+
+    /// Notes that everything queued so far has finished.
+    fn drained(&self) {
+        self.waits.set(self.waits.get() + 1);
+        self.staged.borrow_mut().clear();
+        self.staged_bytes.set(0);
+        self.milestone.take();
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.queue.finish().check("clFinish")?;
+        self.drained();
+        Ok(())
+    }
+
+    /// Starts a write, and keeps `words` until it is known to have ended.
+    pub fn write(&self, buffer: &Buffer, offset: usize, words: Rc<Vec<f32>>) -> Result<()> {
+        if self.staged_bytes.get() > MAX_STAGED_BYTES {
+            self.finish()?;
+        }
+        // A floor on the size bounds the number of entries too.
+        self.staged_bytes.set(self.staged_bytes.get() + (4 * words.len()).max(4096));
+        self.staged.borrow_mut().push(Rc::clone(&words));
+        // SAFETY: `staged` keeps the words alive and unchanged until the queue has drained.
+        let event = unsafe {
+            self.enqueue_write(buffer, offset, words.as_ptr(), words.len(), CL_NON_BLOCKING)
+        };
+        self.pace(event?)
+    }
+
+    /// Writes without a copy, and waits.
+    pub fn write_now(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
+        // SAFETY: a blocking write has finished with the cells when it returns.
+        unsafe {
+            self.enqueue_write(buffer, offset, cells.as_ptr().cast(), cells.len(), CL_BLOCKING)
+        }?;
+        self.waits.set(self.waits.get() + 1);
+        Ok(())
+    }
+
+    /// # Safety
+    /// `words` must point to `len` values that stay unchanged until the write has ended.
+    unsafe fn enqueue_write(
+        &self,
+        buffer: &Buffer,
+        offset: usize,
+        words: *const f32,
+        len: usize,
+        blocking: u32,
+    ) -> Result<Event> {
+        assert!(len > 0 && offset + len <= buffer.len(), "write outside the buffer");
+        buffer.set_mirror(None);
+        let (queue, memory) = (self.queue.get(), buffer.handle());
+        // SAFETY: the range lies inside the buffer, and the caller vouches for `words`.
+        unsafe {
+            command_queue::enqueue_write_buffer(
+                queue,
+                memory,
+                blocking,
+                4 * offset,
+                4 * len,
+                words.cast(),
+                0,
+                ptr::null(),
+            )
+        }
+        .map(Event::new)
+        .check("clEnqueueWriteBuffer")
+    }
+
+    /// Waits for the queue, and reads.
+    pub fn read(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
+        assert!(
+            !cells.is_empty() && offset + cells.len() <= buffer.len(),
+            "read outside the buffer"
+        );
+        let (queue, memory) = (self.queue.get(), buffer.handle());
+        let (bytes, target) = (size_of_val(cells), cells.as_ptr().cast_mut().cast());
+        // SAFETY: the range lies inside the buffer, cells allow writes, and a blocking read has
+        // finished with them when it returns.
+        unsafe {
+            command_queue::enqueue_read_buffer(
+                queue,
+                memory,
+                CL_BLOCKING,
+                4 * offset,
+                bytes,
+                target,
+                0,
+                ptr::null(),
+            )
+        }
+        .map(Event::new)
+        .check("clEnqueueReadBuffer")?;
+        self.drained();
+        Ok(())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        if self.queue.finish().is_err() {
+            // The driver may still read them.
+            std::mem::forget(self.staged.take());
+        }
+    }
+}
+
+fn set_arg(kernel: &Kernel, index: u32, arg: &Arg) -> Result<()> {
+    fn bytes_of<T: ?Sized>(value: &T) -> (usize, *const c_void) {
+        (size_of_val(value), ptr::from_ref(value).cast())
+    }
+    let handle;
+    let (size, value) = match arg {
+        Arg::In(buffer) | Arg::Out(buffer) => {
+            match arg {
+                Arg::Out(_) => buffer.set_mirror(None),
+                _ => buffer.expect_intact()?,
+            }
+            handle = buffer.handle();
+            bytes_of(&handle)
+        }
+        Arg::Uint(value) => bytes_of(value),
+        Arg::Float(value) => bytes_of(value),
+        Arg::Words(words) => bytes_of(*words),
+    };
+    // SAFETY: `value` points to `size` live bytes, which the driver copies.
+    unsafe { set_kernel_arg(kernel.kernel.get(), index, size, value) }.check("clSetKernelArg")
+}

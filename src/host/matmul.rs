@@ -1,0 +1,77 @@
+//! Matrix products on the host: the `gemm` crate for floats, and plain loops for integers.
+
+use gemm::Parallelism;
+
+use super::map::{as_element, map};
+use super::{Array, Cursor, Element, Lane, read_all};
+use crate::backend::Scale;
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::expr::{Input, arithmetic};
+use crate::layout::Layout;
+
+/// Multiply-adds below which starting threads costs more than it saves.
+const PARALLEL_WORK: usize = 1 << 22;
+
+pub fn matmul(out: Array, addend: Array, factors: [Array; 2], scale: Scale) -> Result<()> {
+    if scale.beta == 0.0 {
+        map(&arithmetic::COPY, out, &[Input::Number(0.0)])?;
+    } else if scale.beta != 1.0
+        || addend.layout != out.layout
+        || !std::ptr::eq(&**addend.buffer, &**out.buffer)
+    {
+        map(&arithmetic::MUL, out, &[Input::Tensor(addend), Input::Number(scale.beta)])?;
+    }
+    for batch in 0..out.layout.sizes()[0] {
+        let arrays = [out, factors[0], factors[1]];
+        let layouts = arrays.map(|array| array.layout.clone().select(0, batch));
+        let matrices = [0, 1, 2].map(|i| arrays[i].with(&layouts[i]));
+        match out.buffer.dtype() {
+            DType::Float => add_float_product::<f32>(matrices, scale.alpha),
+            DType::Double => add_float_product::<f64>(matrices, scale.alpha),
+            dtype => add_integer_product(matrices, as_element(dtype, scale.alpha))?,
+        }
+    }
+    Ok(())
+}
+
+fn add_float_product<T: Element>([out, a, b]: [Array; 3], alpha: f64) {
+    let start = |matrix: Array| {
+        let cells = &matrix.buffer.cells::<T>()[matrix.layout.offset()..matrix.layout.extent()];
+        cells.as_ptr().cast::<T>().cast_mut()
+    };
+    let stride = |matrix: Array, dim: usize| matrix.layout.strides()[dim] as isize;
+    let size = |layout: &Layout, dim: usize| layout.sizes()[dim];
+    let (m, n, k) = (size(out.layout, 0), size(out.layout, 1), size(a.layout, 1));
+    let parallelism = match (m * n).saturating_mul(k) < PARALLEL_WORK {
+        true => Parallelism::None,
+        false => Parallelism::Rayon(0),
+    };
+    // SAFETY: `start` checks that each matrix lies inside its cells, which allow writes. The
+    // output repeats no cell and overlaps neither factor, and no Lua code runs meanwhile.
+    #[rustfmt::skip]
+    unsafe {
+        gemm::gemm(
+            m, n, k,
+            start(out), stride(out, 1), stride(out, 0), true,
+            start(a), stride(a, 1), stride(a, 0),
+            start(b), stride(b, 1), stride(b, 0),
+            T::from_f64(1.0), T::from_f64(alpha),
+            false, false, false,
+            parallelism,
+        );
+    };
+}
+
+fn add_integer_product([out, a, b]: [Array; 3], alpha: i64) -> Result<()> {
+    let (columns, depth) = (out.layout.sizes()[1], a.layout.sizes()[1]);
+    let (mut sums, a, b) = (read_all::<i64>(out)?, read_all::<i64>(a)?, read_all::<i64>(b)?);
+    for (row, weights) in sums.chunks_mut(columns).zip(a.chunks(depth)) {
+        for (&weight, values) in weights.iter().zip(b.chunks(columns)) {
+            let weight = weight.times(alpha);
+            row.iter_mut().zip(values).for_each(|(sum, &x)| *sum = sum.plus(weight.times(x)));
+        }
+    }
+    Cursor::new(out).write(&mut sums);
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Host memory. Lua code reaches it through FFI pointers, and real Torch7 lends its own, so this
+//! is part of the Lua boundary. The rest of the crate sees slices of `Cell`s, which may alias.
+
+use std::alloc;
+use std::cell::Cell;
+use std::fs::File;
+use std::io;
+use std::ptr::NonNull;
+
+use memmap2::{MmapMut, MmapOptions};
+
+use super::{Element, with_element};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::usage::{self, Counted};
+
+/// What `calloc` gives, so that zeroing large blocks costs nothing.
+const ALIGNMENT: usize = 16;
+
+enum Owner {
+    Allocator(alloc::Layout),
+    File { _mapping: MmapMut },
+    Elsewhere,
+}
+
+pub struct Memory {
+    start: NonNull<u8>,
+    len: usize,
+    dtype: DType,
+    owner: Owner,
+    _counted: Counted,
+}
+
+fn dangling() -> NonNull<u8> {
+    NonNull::<u64>::dangling().cast()
+}
+
+impl Memory {
+    fn with_owner(start: NonNull<u8>, len: usize, dtype: DType, owner: Owner) -> Self {
+        let bytes = if let Owner::Allocator(block) = owner { block.size() } else { 0 };
+        Self { start, len, dtype, owner, _counted: Counted::new(bytes) }
+    }
+
+    pub fn zeroed(dtype: DType, len: usize) -> Result<Self> {
+        if len == 0 {
+            return Ok(Self::with_owner(dangling(), 0, dtype, Owner::Elsewhere));
+        }
+        let refused = || Error::OutOfMemory {
+            place: "the host".into(),
+            bytes: len as u128 * dtype.bytes() as u128,
+            reason: "the system refused".into(),
+        };
+        let block = alloc::Layout::from_size_align(len.saturating_mul(dtype.bytes()), ALIGNMENT)
+            .map_err(|_| refused())?;
+        // SAFETY: the size is not zero.
+        let attempt = || NonNull::new(unsafe { alloc::alloc_zeroed(block) });
+        usage::collect_if_due();
+        let start = attempt().or_else(|| {
+            usage::collect();
+            attempt()
+        });
+        Ok(Self::with_owner(start.ok_or_else(refused)?, len, dtype, Owner::Allocator(block)))
+    }
+
+    /// The first `len` elements of a file that has them. Writes reach the file if `shared`.
+    pub fn mapped(dtype: DType, len: usize, file: &File, shared: bool) -> io::Result<Self> {
+        let mut options = MmapOptions::new();
+        options.len(len * dtype.bytes());
+        // SAFETY: the mapping is only seen as cells of plain numbers, so others may write the file.
+        let mut mapping =
+            unsafe { if shared { options.map_mut(file) } else { options.map_copy(file) } }?;
+        let start = NonNull::new(mapping.as_mut_ptr()).unwrap_or_else(dangling);
+        Ok(Self::with_owner(start, len, dtype, Owner::File { _mapping: mapping }))
+    }
+
+    /// # Safety
+    /// Unless it is null, `start` must point to `len` aligned, writable elements that outlive the
+    /// result.
+    pub unsafe fn borrowed(dtype: DType, start: *mut u8, len: usize) -> Self {
+        match NonNull::new(start) {
+            Some(start) => Self::with_owner(start, len, dtype, Owner::Elsewhere),
+            None => Self::with_owner(dangling(), 0, dtype, Owner::Elsewhere),
+        }
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn cells<T: Element>(&self) -> &[Cell<T>] {
+        assert_eq!(T::DTYPE, self.dtype, "wrong element type");
+        // SAFETY: `start` points to `len` initialised elements of this type, and `Cell<T>` has
+        // the layout of `T`. Cells allow writes through other references.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.len) }
+    }
+
+    pub fn address(&self, index: usize) -> *mut u8 {
+        self.start.as_ptr().wrapping_add(index * self.dtype.bytes())
+    }
+
+    pub fn get(&self, index: usize) -> f64 {
+        with_element!(self.dtype, T => self.cells::<T>()[index].get().to_f64())
+    }
+
+    pub fn set(&self, index: usize, value: f64) {
+        with_element!(self.dtype, T => self.cells::<T>()[index].set(T::from_f64(value)));
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Owner::Allocator(block) = self.owner {
+            // SAFETY: `zeroed` allocated this block, and nothing else frees it.
+            unsafe { alloc::dealloc(self.start.as_ptr(), block) };
+        }
+    }
+}

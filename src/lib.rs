@@ -1,0 +1,23 @@
+//! OpenCL tensors for Torch7 and LuaJIT. Each module uses only those listed before it.
+
+mod dtype;
+mod error;
+mod usage;
+
+mod layout;
+
+mod expr;
+
+mod backend;
+
+mod host;
+
+mod cl;
+
+mod stream;
+
+mod tensor;
+
+mod nn;
+
+mod lua;

@@ -1,0 +1,144 @@
+//! The Lua binding, and the only place that sees Lua.
+//!
+//! Every function enters through one trampoline. It decodes the arguments, matches them against
+//! the signatures in `api`, and runs the body under `catch_unwind`. Only then does it push results
+//! or an error: a Lua error must never cross `catch_unwind`.
+
+mod api;
+mod call;
+mod context;
+mod foreign;
+mod object;
+mod reply;
+mod signature;
+mod stack;
+
+use std::cell::{Cell, OnceCell};
+use std::ffi::c_int;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
+
+use mlua::ffi::{self, lua_State};
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::usage;
+use api::{Group, Row};
+use call::Call;
+use context::Context;
+use reply::Reply;
+use signature::{Signature, Style};
+use stack::Stack;
+
+/// One Lua function: all rows of one name, in one style.
+struct Binding {
+    context: &'static Context,
+    name: &'static str,
+    style: Style,
+    rows: Vec<(&'static Row, &'static Group)>,
+    /// Parsed at the first call, which keeps loading quick.
+    signatures: OnceCell<Vec<Signature>>,
+}
+
+thread_local! {
+    /// The Lua thread whose call is running.
+    static CALLER: Cell<*mut lua_State> = const { Cell::new(ptr::null_mut()) };
+}
+
+unsafe extern "C-unwind" {
+    /// In `entry.c`.
+    fn cltorch_entry(state: *mut lua_State) -> c_int;
+}
+
+impl Binding {
+    fn run(&self, stack: Stack) -> Result<Reply> {
+        let parse = |(row, _): &(&Row, &Group)| Signature::parse(row.signature, self.style);
+        let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
+        let mut call = Call::new(self.context, stack)?;
+        let Some(form) = signatures.iter().position(|signature| call.bind(signature)) else {
+            return Err(call.mismatch(signatures));
+        };
+        let (row, group) = self.rows[form];
+        call.prepare(&signatures[form], group.computes)?;
+        let reply = (row.body)(&call)?;
+        call.finish(&signatures[form], reply)
+    }
+}
+
+fn collect_garbage() -> usize {
+    // SAFETY: `CALLER` is set only while that thread is inside `cltorch_dispatch`.
+    unsafe { Stack::of(CALLER.get()) }.map_or(0, Stack::collect_garbage)
+}
+
+fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("unknown cause")
+}
+
+/// # Safety
+/// Only `cltorch_entry` calls this, as a closure that `push_functions` made.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua passes a live state, and the closure's upvalue is a leaked `Binding`.
+    let (stack, binding) = unsafe {
+        let binding = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1));
+        (Stack::of(state).unwrap_unchecked(), &*binding.cast::<Binding>())
+    };
+    let outer = CALLER.replace(state);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| binding.run(stack)));
+    CALLER.set(outer);
+
+    let message = match outcome {
+        Ok(Ok(reply)) => return stack.push_results(binding.context, reply),
+        Ok(Err(error)) => format!("{}: {error}", binding.name),
+        Err(payload) => format!("{}: internal error: {}", binding.name, panic_message(&*payload)),
+    };
+    stack.push_error(&message);
+    -1
+}
+
+/// Pushes a table with the functions that `target` gets.
+fn push_functions(stack: Stack, context: &'static Context, target: &str) {
+    let mut bindings: FxHashMap<&str, Binding> = FxHashMap::default();
+    for group in api::GROUPS {
+        for &(_, style) in group.targets.iter().filter(|(name, _)| *name == target) {
+            for (row, name) in
+                group.rows.iter().flat_map(|row| row.names.split('|').map(move |name| (row, name)))
+            {
+                let new = || Binding {
+                    context,
+                    name,
+                    style,
+                    rows: Vec::new(),
+                    signatures: OnceCell::new(),
+                };
+                bindings.entry(name).or_insert_with(new).rows.push((row, group));
+            }
+        }
+    }
+    stack.push_table();
+    for (name, binding) in bindings {
+        stack.push_closure(cltorch_entry, ptr::from_mut(Box::leak(Box::new(binding))).cast());
+        stack.set_field(name);
+    }
+}
+
+#[mlua::lua_module(name = "cltorch_native", skip_memory_check)]
+fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
+    usage::set_collector(collect_garbage);
+    // Finalizers can call in at any moment while the state closes, so this is never freed.
+    let context: &'static Context = Box::leak(Box::default());
+    // SAFETY: the closure leaves exactly one table on the stack, and mlua protects the call.
+    unsafe {
+        lua.exec_raw((), |state| {
+            let stack = Stack::of(state).unwrap_unchecked();
+            push_functions(stack, context, api::ROOT);
+            for target in api::TARGETS {
+                push_functions(stack, context, target);
+                stack.set_field(target);
+            }
+            ffi::lua_pushcfunction(state, object::finalize);
+            stack.set_field("finalize");
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! The backend for one device: its open group of fused operations, kernels and transfers.
+
+mod devices;
+mod elementwise;
+mod fault;
+mod fusion;
+mod gemm;
+mod generate;
+mod indexing;
+mod kernels;
+mod reduce;
+mod render;
+mod settings;
+mod transfer;
+mod tuning;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::backend::{self, Backend, Indices, Scale, Scatter};
+use crate::cl::{Arg, Buffer, Compiler, DeviceInfo, Kernel, Pool, Queue, Range};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::expr::{Input, Op, Reduction};
+use crate::usage;
+pub use devices::Devices;
+pub use kernels::{Source, Words};
+use settings::Settings;
+use tuning::Tuning;
+
+pub type Array<'a> = backend::Array<'a, Buffer>;
+
+pub struct Stream {
+    /// Counted from 1, as in Lua.
+    pub number: usize,
+    pub info: &'static DeviceInfo,
+    pub tuning: Tuning,
+    queue: Rc<Queue>,
+    pool: Rc<Pool>,
+    compiler: Compiler,
+    kernels: kernels::Built,
+    fuser: RefCell<elementwise::Fuser>,
+    faults: fault::Faults,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Stats {
+    pub launches: u64,
+    pub compiles: u64,
+    pub waits: u64,
+    pub bytes_in_use: usize,
+    pub bytes_pooled: usize,
+}
+
+impl Stream {
+    fn open(number: usize, info: &'static DeviceInfo, settings: &Settings) -> Result<Self> {
+        let (queue, pool, compiler) = Queue::open(info, settings.memory_limit)?;
+        Ok(Self {
+            number,
+            info,
+            tuning: Tuning::new(info, settings.family),
+            queue,
+            pool,
+            compiler,
+            kernels: kernels::Built::default(),
+            fuser: RefCell::new(elementwise::Fuser::new(settings.fusion, info.parameter_bytes)),
+            faults: fault::Faults::default(),
+        })
+    }
+
+    /// May run Lua's collector. The contents are undefined.
+    pub fn allocate(&self, dtype: DType, len: usize) -> Result<Rc<Buffer>> {
+        usage::collect_if_due();
+        let buffer = self.pool.allocate(dtype, len).or_else(|_| {
+            self.empty_cache()?;
+            self.pool.allocate(dtype, len)
+        });
+        buffer.map(Rc::new)
+    }
+
+    /// Gives back to the driver all memory that no reachable tensor holds.
+    pub fn empty_cache(&self) -> Result<()> {
+        // The open group holds buffers too.
+        self.flush()?;
+        usage::collect();
+        self.queue.finish()?;
+        self.pool.empty();
+        Ok(())
+    }
+
+    pub fn memory_limit(&self) -> u64 {
+        self.pool.limit()
+    }
+
+    /// Launches a kernel, after the open group.
+    pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
+        self.flush()?;
+        self.queue.launch(kernel, range, args)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        self.flush()?;
+        self.queue.finish()?;
+        self.report_faults()
+    }
+
+    pub fn stats(&self) -> Stats {
+        Stats {
+            launches: self.queue.launches(),
+            compiles: self.compiler.compiles(),
+            waits: self.queue.waits(),
+            bytes_in_use: self.pool.bytes_in_use(),
+            bytes_pooled: self.pool.bytes_pooled(),
+        }
+    }
+}
+
+impl Backend for Stream {
+    type Buffer = Buffer;
+
+    fn map(&self, op: &'static Op, out: Array, inputs: &[Input<Array>]) -> Result<()> {
+        self.defer(op, out, inputs)
+    }
+
+    fn reduce(&self, kind: Reduction, out: Array, inputs: [Array; 2], scale: Scale) -> Result<()> {
+        reduce::reduce(self, kind, out, inputs, scale)
+    }
+
+    fn total(&self, reduction: Reduction, operands: [Array; 2]) -> Result<f64> {
+        reduce::total(self, reduction, operands)
+    }
+
+    fn matmul(&self, out: Array, addend: Array, factors: [Array; 2], scale: Scale) -> Result<()> {
+        gemm::matmul(self, out, addend, factors, scale)
+    }
+
+    fn gather(&self, out: Array, source: Array, indices: Indices<Buffer>) -> Result<()> {
+        indexing::move_indexed(self, None, source, out, &indices)
+    }
+
+    fn scatter(&self, mode: Scatter, out: Array, from: Array, at: Indices<Buffer>) -> Result<()> {
+        indexing::move_indexed(self, Some(mode), out, from, &at)
+    }
+
+    fn sequence(&self, out: Array, start: f64, step: f64) -> Result<()> {
+        generate::sequence(self, out, start, step)
+    }
+}
