@@ -137,7 +137,13 @@ function kernels.RReLU_updateOutput(input, output, noise, lower, upper, train, i
   if not train then
     return kernels.LeakyReLU_updateOutput(input, output, (lower + upper) / 2, inPlace)
   end
-  noise:resizeAs(input):uniform(lower, upper):maskedFill(input:gt(0), 1)
+  map(
+    'leak',
+    noise,
+    input.new():resizeAs(input):fill(1),
+    input,
+    noise:resizeAs(input):uniform(lower, upper)
+  )
   destination(output, input, inPlace):cmul(input, noise)
 end
 

@@ -80,7 +80,7 @@ function kernels.LookupTable_accGradParameters(
       uses:indexAdd(1, indices, factors)
       factors:cdiv(uses:index(1, indices))
     end
-    if padding > 0 then factors:maskedFill(indices:eq(padding), 0) end
+    if padding > 0 then factors:cmul(rows.new(count):copy(indices:ne(padding))) end
     rows = rows.new():cmul(rows, factors:mul(scale):view(count, 1):expandAs(rows))
   elseif scale ~= 1 then
     rows = rows.new():mul(rows, scale)

@@ -13,7 +13,7 @@ local function summingClass(name, partOf)
     if not criterion then error(name .. ': no criterion provided', 2) end
     table.insert(self.criterions, criterion)
     local count = #self.criterions
-    if torch.isStorage(self.weights) then self.weights:resize(count, true) end
+    if torch.isStorage(self.weights) then self.weights:resize(count) end
     self.weights[count] = weight or 1
     return self
   end
