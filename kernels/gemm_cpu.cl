@@ -166,10 +166,11 @@ static __attribute__((noinline)) void multiply_band(local const float *a, local 
   }
 }
 
+// The blocks are a parameter, because PoCL miscompiles local arrays that reach a function that is
+// not inlined.
 kernel void gemm(const Product p, global float *out, global const float *addend, global const float *a,
-                 global const float *b) {
-  local real packed_a_vectors[MC * A_PITCH / WIDTH], packed_b_vectors[KC * NC / WIDTH];
-  local float *packed_a = (local float *)packed_a_vectors, *packed_b = (local float *)packed_b_vectors;
+                 global const float *b, local real *blocks_memory) {
+  local float *packed_a = (local float *)blocks_memory, *packed_b = packed_a + MC * A_PITCH;
 
   const uint tiles = p.tiles_m * p.tiles_n, batch = get_group_id(0) / tiles, tile = get_group_id(0) % tiles;
   const uint m_begin = tile / p.tiles_n * p.tile_m, m_end = min(p.m, m_begin + p.tile_m);

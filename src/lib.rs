@@ -18,6 +18,7 @@ mod stream;
 
 mod tensor;
 
+mod formats;
 mod nn;
 
 mod lua;

@@ -3,6 +3,7 @@
 
 local OFFERED = {
   graph = true,
+  image = true,
   nn = true,
   nngraph = true,
   optim = true,

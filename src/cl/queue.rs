@@ -25,6 +25,8 @@ pub enum Arg<'a> {
     Out(&'a Buffer),
     Uint(u32),
     Float(f32),
+    /// Bytes of local memory.
+    Local(usize),
     /// A struct of 32-bit fields, by value.
     Words(&'a [u32]),
 }
@@ -256,8 +258,10 @@ fn set_arg(kernel: &Kernel, index: u32, arg: &Arg) -> Result<()> {
         }
         Arg::Uint(value) => bytes_of(value),
         Arg::Float(value) => bytes_of(value),
+        Arg::Local(bytes) => (*bytes, ptr::null()),
         Arg::Words(words) => bytes_of(*words),
     };
-    // SAFETY: `value` points to `size` live bytes, which the driver copies.
+    // SAFETY: `value` points to `size` live bytes, which the driver copies, or is null for local
+    // memory.
     unsafe { set_kernel_arg(kernel.kernel.get(), index, size, value) }.check("clSetKernelArg")
 }

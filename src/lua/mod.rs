@@ -100,7 +100,7 @@ unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
 /// Pushes a table with the functions that `target` gets.
 fn push_functions(stack: Stack, context: &'static Context, target: &str) {
     let mut bindings: FxHashMap<&str, Binding> = FxHashMap::default();
-    for group in api::GROUPS {
+    for group in api::groups() {
         for &(_, style) in group.targets.iter().filter(|(name, _)| *name == target) {
             for (row, name) in
                 group.rows.iter().flat_map(|row| row.names.split('|').map(move |name| (row, name)))

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::tuning::{CpuGemm, GPU_GEMMS, GpuGemm};
 use super::{Array, Source, Stream, Words, reduce};
 use crate::backend::{Backend, Scale};
@@ -157,12 +159,8 @@ pub fn matmul(
         });
     }
     let addend = if scale.beta == 0.0 { a } else { addend };
-    let args = [
-        words.arg(),
-        Arg::Out(out.buffer),
-        Arg::In(addend.buffer),
-        Arg::In(a.buffer),
-        Arg::In(b.buffer),
-    ];
+    let mut args: SmallVec<[Arg; 6]> = smallvec![words.arg(), Arg::Out(out.buffer)];
+    args.extend([addend, a, b].map(|array| Arg::In(array.buffer)));
+    args.extend(stream.tuning.cpu_gemm.map(|row| Arg::Local(row.local_bytes())));
     stream.launch(&kernel, Range { groups: batches * tiles_m * tiles_n, group_size }, &args)
 }

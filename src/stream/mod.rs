@@ -26,7 +26,7 @@ use crate::usage;
 pub use devices::Devices;
 pub use kernels::{Source, Words};
 use settings::Settings;
-use tuning::Tuning;
+pub use tuning::{Family, Tuning};
 
 pub type Array<'a> = backend::Array<'a, Buffer>;
 

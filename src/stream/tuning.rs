@@ -65,10 +65,14 @@ const GPU_GROUP_SIZE: usize = 256;
 const GPU_ITEMS_PER_UNIT: usize = 1024;
 
 impl CpuGemm {
+    pub fn local_bytes(&self) -> usize {
+        4 * (self.mc * (self.kc + 16) + self.kc * self.nc)
+    }
+
     /// Shrinks the packed blocks until they fit in `bytes` of local memory.
     fn fitted(mut self, width: usize, bytes: usize) -> Option<Self> {
         let nr = self.nv * width;
-        while 4 * (self.mc * (self.kc + 16) + self.kc * self.nc) > bytes {
+        while self.local_bytes() > bytes {
             if self.nc > nr && self.nc >= self.kc {
                 self.nc = (self.nc / 2).next_multiple_of(nr);
             } else if self.kc > 16 {

@@ -6,12 +6,18 @@
 
 pub mod assemble;
 pub mod blas;
+pub mod convolve;
+pub mod custom;
 pub mod elementwise;
 mod handle;
 pub mod index;
+pub mod lapack;
+pub mod masked;
+pub mod order;
 mod place;
 pub mod random;
 pub mod reduce;
+pub mod sampling;
 pub mod scan;
 mod storage;
 mod view;

@@ -184,6 +184,16 @@ pub fn extremes(
     index::deliver(indices, &positions)
 }
 
+/// Torch7 gives an integer result in the tensors' own type, so it can wrap around.
+pub fn dot(a: &View, b: &View) -> Result<f64> {
+    let sum = total_of_pair(Reduction::Dot, a, b)?;
+    if a.dtype().is_integer() {
+        View::of_numbers(a.dtype(), [sum].into_iter())?.first()
+    } else {
+        Ok(sum)
+    }
+}
+
 pub fn equal(a: &View, b: &View) -> Result<bool> {
     Ok(a.sizes() == b.sizes() && total_of_pair(Reduction::Differences, a, b)? == 0.0)
 }

@@ -20,13 +20,23 @@ mod assemble;
 mod blas;
 mod construct;
 mod convert;
+mod convolve;
+mod custom;
 mod devices;
 mod elementwise;
+mod image;
 mod index;
+mod interchange;
+mod lapack;
+mod masked;
 mod nn;
+mod order;
+mod profile;
 mod random;
 mod reduce;
+mod sampling;
 mod shape;
+mod spatial;
 mod storage;
 mod subscript;
 mod system;
@@ -53,7 +63,7 @@ pub struct Group {
 /// The module's own fields.
 pub const ROOT: &str = "";
 /// The module's tables of functions.
-pub const TARGETS: [&str; 5] = ["tensor", "storage", "torch", "cltorch", "nn"];
+pub const TARGETS: [&str; 6] = ["tensor", "storage", "torch", "cltorch", "nn", "image"];
 
 const BOTH: &[(&str, Style)] = &[("tensor", Style::Method), ("torch", Style::Function)];
 const METHOD: &[(&str, Style)] = &[("tensor", Style::Method)];
@@ -71,7 +81,24 @@ const fn structure(targets: &'static [(&str, Style)], rows: &'static [Row]) -> G
     Group { targets, computes: false, rows }
 }
 
-pub static GROUPS: &[Group] = &[
+pub fn groups() -> impl Iterator<Item = &'static Group> {
+    const TOPICS: &[&[Group]] = &[
+        CORE,
+        order::GROUPS,
+        masked::GROUPS,
+        sampling::GROUPS,
+        convolve::GROUPS,
+        lapack::GROUPS,
+        custom::GROUPS,
+        profile::GROUPS,
+        spatial::GROUPS,
+        image::GROUPS,
+        interchange::GROUPS,
+    ];
+    TOPICS.iter().copied().flatten()
+}
+
+const CORE: &[Group] = &[
     arithmetic(BOTH, elementwise::ROWS),
     arithmetic(BOTH, reduce::ROWS),
     arithmetic(METHOD, reduce::POINT_ROWS),

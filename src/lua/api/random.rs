@@ -65,9 +65,6 @@ pub const ROWS: &[Row] = random_rows! {
     "randn", "out gen? sizes", |c| resize_and_fill(c, Normal { mean: 0.0, deviation: 1.0 });
     "randperm", "out gen? n",
         |c| with_generator(c, 1, |generator| random::permutation(c.tensor(0), c.size(2)?, generator));
-    "multinomial", "outIndex? gen? T n bool?", |c| with_generator(c, 1, |generator| {
-        random::multinomial(c.tensor(0), &c.view(2)?, c.size(3)?, c.flag(4), generator)
-    });
 };
 
 fn reseed(call: &Call, generator: Generator) -> Result<u64> {

@@ -45,7 +45,7 @@ pub const ROWS: &[Row] = rows! {
     "renorm", "out src n n n",
         |c| reduce::renorm(c.tensor(0), &c.view(1)?, c.number(2), c.dim(3, 1)?, c.number(4));
     "dist", "T T n=2", |c| reduce::distance(&c.view(0)?, &c.view(1)?, c.number(2));
-    "dot", "T T", |c| reduce::total_of_pair(Reduction::Dot, &c.view(0)?, &c.view(1)?);
+    "dot", "T T", |c| reduce::dot(&c.view(0)?, &c.view(1)?);
     "equal", "T T", |c| reduce::equal(&c.view(0)?, &c.view(1)?);
     "any", "T", |c| Ok(reduce::count_non_zeros(&c.view(0)?)? > 0);
     "all", "T", |c| Ok(reduce::count_non_zeros(&c.view(0)?)? == c.view(0)?.count());

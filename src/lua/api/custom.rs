@@ -1,0 +1,5 @@
+//! OpenCL code from the user.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

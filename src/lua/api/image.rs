@@ -1,0 +1,5 @@
+//! Image files and resampling.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

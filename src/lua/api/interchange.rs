@@ -1,0 +1,5 @@
+//! Safetensors and NumPy files.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

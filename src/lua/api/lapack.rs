@@ -1,0 +1,5 @@
+//! Factorisations and solvers.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

@@ -1,0 +1,5 @@
+//! Masks, and the places of non-zero elements.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

@@ -1,0 +1,5 @@
+//! Sorting and selection.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

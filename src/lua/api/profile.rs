@@ -1,0 +1,5 @@
+//! Profiling and tracing.
+
+use super::Group;
+
+pub const GROUPS: &[Group] = &[];

@@ -1,0 +1,1 @@
+//! OpenCL code from the user.

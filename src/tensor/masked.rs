@@ -1,0 +1,1 @@
+//! Masks, and the places of non-zero elements.
