@@ -25,7 +25,8 @@ for name, case in pairs {
   ['offset past the storage'] = { vector('Float', 2, 1, 3), 'element 4 of a storage of 3' },
   ['offset before the storage'] = { vector('Float', 2, 1, 0), 'storage offset 0' },
   ['negative stride'] = { vector('Float', 2, -1, 2), 'stride %-1' },
-  ['overflowing shape'] = { TENSOR .. ints(2) .. longs(2 ^ 40, 2 ^ 40, 0, 0, 1), 'more than 2^53' },
+  ['huge unused stride'] = { vector('Float', 1, 2 ^ 62, 1), 'size 1 and stride' },
+  ['overflowing shape'] = { TENSOR .. ints(2) .. longs(2 ^ 40, 2 ^ 40, 0, 0, 1), '2^53 elements' },
   ['missing storage'] = { TENSOR .. ints(1) .. longs(1, 1, 1) .. ints(0), 'is a nil' },
   ['tensor as its own storage'] = {
     TENSOR .. ints(1) .. longs(1, 1, 1) .. ints(4, 1),

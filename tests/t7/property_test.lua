@@ -71,6 +71,11 @@ test('a file four bytes short is not taken for one with 4-byte longs', function(
   end
 end)
 
+test('a file with 4-byte longs reports its real fault', function()
+  local bytes = bytesWithNarrowLongs { torch.FloatTensor(), torch.IntTensor(2) }
+  check.raises('unknown Torch class', torch.deserialize, (bytes:gsub('IntTensor', 'OddTensor')))
+end)
+
 test('mutated bytecode loads or names the offset', function()
   local count = 0
   local bytes = torch.serialize(function(x)

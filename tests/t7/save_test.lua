@@ -36,7 +36,7 @@ checkpointTest('a kill leaves the old file', function(path, shell)
   local _, status = shell(clth [[
     local Fatal = torch.class('Fatal')
     function Fatal.write() os.execute('kill -9 $PPID') end
-    torch.save('model.t7', {torch.ones(1e4), Fatal.new()})]])
+    torch.save('model.t7', {torch.ones(1e4), Fatal.new()})]] .. '; exit $?')
   check.equal(status, 128 + 9)
   check.equal(torch.load(path), 'old')
 end)

@@ -76,9 +76,10 @@ end
 
 ---@param name string as stored
 ---@param device 'host'|'cl'|nil
----@return function factory
+---@param file table passed to the factories that scripts define, as Torch7 does
+---@return any object still empty
 ---@return function? upgrade
-function classes.resolve(name, device)
+function classes.instantiate(name, device, file)
   name = classes.place(name, device)
   local reason = loadProvider(name)
   local alias = not factoryOf(name) and classes.aliases[name]
@@ -88,7 +89,8 @@ function classes.resolve(name, device)
     local cure = reason or 'require the package that defines it before loading'
     error(('unknown Torch class <%s>: %s'):format(printable(name), cure), 0)
   end
-  return factory, alias and alias.upgrade or nil
+  if BUILT_IN[name] then return factory() end
+  return factory(file), alias and alias.upgrade or nil
 end
 
 local isNative = setmetatable({}, {

@@ -85,11 +85,11 @@ local function measure(sizes, strides, offset)
   local count, last = 1, offset
   for d = 1, sizes:size() do
     local size, stride = sizes[d], strides[d]
-    if size < 0 or stride < 0 then
+    if size < 0 or stride < 0 or stride >= MOST_ELEMENTS then
       corrupt('dimension %d of a tensor has size %.0f and stride %.0f', d, size, stride)
     end
     count, last = count * size, last + (size - 1) * stride
-    if count > MOST_ELEMENTS then corrupt('a tensor has more than 2^53 elements') end
+    if count >= MOST_ELEMENTS then corrupt('a tensor has 2^53 elements or more') end
   end
   return count, last
 end

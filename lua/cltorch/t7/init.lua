@@ -92,7 +92,8 @@ local function tryBothWidths(stream, name, options)
   if narrow.done then
     return narrow.whole and not mayBeTruncated(wide.codec, narrow.codec) and narrow or wide
   end
-  return not wide.done and narrow.offset > wide.offset + 64 and narrow or wide
+  -- The reading that got further has the error worth reporting.
+  return not wide.done and narrow.offset > wide.offset and narrow or wide
 end
 
 local function readFrom(stream, name, options)

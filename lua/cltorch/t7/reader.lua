@@ -142,8 +142,8 @@ end
 
 local function readObject(self, depth, index)
   local name, version = readClass(self.codec)
-  local factory, upgrade = classes.resolve(name, self.options.device)
-  local object = remember(self, index, factory(self.file))
+  local object, upgrade = classes.instantiate(name, self.options.device, self.file)
+  remember(self, index, object)
   local isTable = type(object) == 'table'
   local read = classes.method(torch.typename(object) or name, 'read') or (isTable and readFields)
   if not read then corrupt('the class <%s> has no read method', name) end
