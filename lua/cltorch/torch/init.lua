@@ -43,6 +43,7 @@ rawset(_G, 'include', function(file, depth)
 end)
 
 require('cltorch.tensor').installHost(torch)
+torch.DoubleTensor.isTensor = torch.isTensor -- Torch7 offers this alias on its default type
 
 for _, part in ipairs { 'file', 'cmdline', 'timer', 'tester' } do
   require('cltorch.torch.' .. part)(torch)
