@@ -102,47 +102,37 @@ static __attribute__((noinline)) void store_edge(const real *sums, const Target 
   }
 }
 
+// Constant bounds, so that the loops unroll before `multiply` is inlined.
+#define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MR; r++) if (r < height)
+#define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < NV; v++) if (v < vectors)
+
 // Multiplies `height` packed rows by one panel. `height` and `vectors` are constants.
-INLINE void multiply(const uint height, const uint vectors, local const float *a, local const float *b,
-                     uint depth, const Target *t, uint rows, uint columns) {
+INLINE void multiply(const uint height, const uint vectors, local const float *a,
+                     local const float *b, uint depth, const Target *t, uint rows, uint columns) {
   real sums[MR][NV];
-#pragma unroll
-  for (uint r = 0; r < height; r++) {
-#pragma unroll
-    for (uint v = 0; v < vectors; v++) sums[r][v] = ZERO;
-  }
+  FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
 
 #pragma unroll 4
   for (size_t k = 0; k < depth; k++) {
     real panel[NV];
-#pragma unroll
-    for (uint v = 0; v < vectors; v++) panel[v] = ((local const real *)b)[k * NV + v];
-#pragma unroll
-    for (uint r = 0; r < height; r++) {
+    FOR_VECTORS(v) panel[v] = ((local const real *)b)[k * NV + v];
+    FOR_ROWS(r) {
       const real weight = (real)(a[r * A_PITCH + k]);
-#pragma unroll
-      for (uint v = 0; v < vectors; v++) sums[r][v] += weight * panel[v];
+      FOR_VECTORS(v) sums[r][v] += weight * panel[v];
     }
   }
 
-  if (rows == height && columns == vectors * WIDTH && t->out_column == 1 && t->addend_column == 1) {
-#pragma unroll
-    for (uint r = 0; r < height; r++) {
-#pragma unroll
-      for (uint v = 0; v < vectors; v++) {
-        real value = t->alpha * sums[r][v];
-        if (t->beta != 0.0f) value += t->beta * load_whole(t->addend + r * t->addend_row + v * WIDTH);
-        store_whole(value, t->out + r * t->out_row + v * WIDTH);
-      }
-    }
-  } else {
+  if (rows < height || columns < vectors * WIDTH || t->out_column != 1 || t->addend_column != 1) {
     real spilled[MR * NV];
-#pragma unroll
-    for (uint r = 0; r < height; r++) {
-#pragma unroll
-      for (uint v = 0; v < vectors; v++) spilled[r * NV + v] = sums[r][v];
-    }
+    FOR_ROWS(r) FOR_VECTORS(v) spilled[r * NV + v] = sums[r][v];
     store_edge(spilled, t, rows, columns);
+  } else if (t->beta == 0.0f) {
+    FOR_ROWS(r) FOR_VECTORS(v) store_whole(t->alpha * sums[r][v], t->out + r * t->out_row + v * WIDTH);
+  } else {
+    FOR_ROWS(r) FOR_VECTORS(v) {
+      const real earlier = t->beta * load_whole(t->addend + r * t->addend_row + v * WIDTH);
+      store_whole(t->alpha * sums[r][v] + earlier, t->out + r * t->out_row + v * WIDTH);
+    }
   }
 }
 

@@ -95,7 +95,7 @@ fn changed(call: &Call, outcome: Result<()>) -> Result<Reply> {
 pub const ROWS: &[Row] = rows! {
     "size", "storage", |c| Ok(c.storage(0).len());
     "elementSize", "storage", |c| Ok(c.storage(0).place().dtype().bytes());
-    "resize", "storage n", |c| changed(c, c.storage(0).resize(c.size(1)?));
+    "resize", "storage n bool?", |c| changed(c, c.storage(0).resize(c.size(1)?));
     "fill", "storage n", |c| changed(c, c.storage(0).whole().fill(c.number(1)));
     "copy", "storage storage", |c| changed(c, c.storage(0).whole().copy_from(&c.storage(1).whole()));
     "totable", "storage", |c| c.storage(0).whole().numbers().map(Reply::Numbers);
