@@ -10,6 +10,8 @@ local function largestDifference(a, b)
   if a:type() == 'torch.LongTensor' then return a:clone():add(-1, b):double():abs():max() end
   a, b = a:double(), b:double()
   local differences = a:clone():add(-1, b):abs()
+  local largest = differences:max()
+  if largest == largest then return largest end
   differences:maskedFill(a:eq(b), 0) -- equal infinities differ by NaN
   return differences:max()
 end
