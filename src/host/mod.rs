@@ -4,8 +4,10 @@ mod cursor;
 mod element;
 mod indexing;
 mod map;
+pub mod masked;
 mod matmul;
 mod memory;
+pub mod order;
 mod random;
 mod reduce;
 

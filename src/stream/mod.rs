@@ -1,5 +1,6 @@
 //! The backend for one device: its open group of fused operations, kernels and transfers.
 
+mod chunks;
 mod devices;
 mod elementwise;
 mod fault;
@@ -8,9 +9,12 @@ mod gemm;
 mod generate;
 mod indexing;
 mod kernels;
+mod masked;
 mod reduce;
 mod render;
+mod scan;
 mod settings;
+mod sort;
 mod transfer;
 mod tuning;
 
@@ -25,7 +29,9 @@ use crate::expr::{Input, Op, Reduction};
 use crate::usage;
 pub use devices::Devices;
 pub use kernels::{Source, Words};
+pub use masked::CountedMask;
 use settings::Settings;
+pub use sort::Rows;
 pub use tuning::{Family, Tuning};
 
 pub type Array<'a> = backend::Array<'a, Buffer>;

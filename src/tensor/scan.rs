@@ -3,18 +3,22 @@
 use super::{Resolve, Tensor, View};
 use crate::error::Result;
 use crate::expr::Combine;
-use crate::host::{self, Cursor, Host};
+use crate::host::{self, Host};
 
 pub fn scan(combine: Combine, result: &Tensor, x: &View, dim: usize) -> Result<()> {
-    let along_last = |view: &View| view.map_layout(|layout| layout.transpose(dim, x.rank() - 1));
-    let mut values = host::read_all::<f64>(Host.array(&along_last(x))?)?;
-    for line in values.chunks_mut(x.sizes()[dim]) {
-        let mut total = combine.identity();
-        for value in line {
-            total = combine.apply(total, *value);
-            *value = total;
-        }
+    into_view(combine, &result.resized(x.sizes())?, x, dim)
+}
+
+/// `out` has the sizes of `x`.
+pub fn into_view(combine: Combine, out: &View, x: &View, dim: usize) -> Result<()> {
+    if let Some(stream) = x.stream() {
+        let x = x.contiguous()?;
+        return out.write_contiguous(&[&x], |out| {
+            stream.scan(combine, stream.array(out)?, stream.array(&x)?, dim)
+        });
     }
-    Cursor::new(Host.array(&along_last(&result.resized(x.sizes())?))?).write(&mut values);
-    Ok(())
+    let along_last = |view: &View| view.map_layout(|layout| layout.transpose(dim, x.rank() - 1));
+    out.write_apart(&[x], |out| {
+        host::order::scan(combine, Host.array(&along_last(out))?, Host.array(&along_last(x))?)
+    })
 }
