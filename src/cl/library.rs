@@ -10,6 +10,9 @@ use libloading::Library;
 const OVERRIDE: &str = "CLTORCH_OPENCL_LIBRARY";
 /// The only way to tell the `cl3` crate which library to use.
 const CL3_VARIABLE: &str = "OPENCL_DYLIB_PATH";
+/// PoCL otherwise compiles each kernel twice: once for the binary that we cache, and once more for
+/// the work-group size, which gains nothing with one work-item to a group.
+const POCL_SPECIALIZATION: &str = "POCL_WORK_GROUP_SPECIALIZATION";
 const PROBE_SYMBOL: &[u8] = b"clGetPlatformIDs\0";
 
 const NAMES: &[&str] = if cfg!(windows) {
@@ -78,6 +81,9 @@ fn open(path: &OsString) -> Result<(), String> {
     let previous = env::var_os(CL3_VARIABLE);
     // SAFETY: this runs once a process, under the lock in `load`, before any driver thread exists.
     unsafe {
+        if env::var_os(POCL_SPECIALIZATION).is_none() {
+            env::set_var(POCL_SPECIALIZATION, "0");
+        }
         env::set_var(CL3_VARIABLE, path);
         // The first call makes `cl3` read the variable. Its result is asked for again later.
         let _ = opencl3::platform::get_platforms();

@@ -95,11 +95,9 @@ pub fn unfused(table: &Table, outer: usize) -> String {
             "const real {name} = {is_tensor} ? LOAD({view}, STRIDE({view})) : NUMBER({number});"
         )
     };
-    let mut body = vec![operand(0), format!("real result = ZERO; switch (p.words[{row}]) {{")];
-    for op in table.ops {
-        let operands: String = (1..op.arity).map(operand).collect();
-        body.push(format!("case {}: {{ {operands} result = {}; break; }}", op.row, op.source));
-    }
+    let mut body: Vec<String> = (0..MAX_ARITY).map(operand).collect();
+    body.push(format!("real result = ZERO; switch (p.words[{row}]) {{"));
+    body.extend(table.ops.iter().map(|op| format!("case {}: result = {}; break;", op.row, op.source)));
     body.push("} STORE(result, 0, STRIDE(0));".into());
     defines(outer, 1 + MAX_ARITY, row + 1, &body)
 }
