@@ -35,7 +35,7 @@ function pieces.split(...)
   return (cut(givenLength, ...))
 end
 
----`chunk([result,] tensor, count [, dim])`: at most `count` views of equal length, but for the last.
+---`chunk([result,] tensor, count [, dim])`: at most `count` views; the last may be shorter.
 ---@return torch.Tensor[]
 function pieces.chunk(...)
   return (cut(equalLength, ...))

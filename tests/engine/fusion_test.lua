@@ -1,0 +1,94 @@
+local test, check = ...
+
+local function counted(name, body)
+  cltorch.synchronize()
+  local before = cltorch.getStats()[name]
+  body()
+  cltorch.synchronize()
+  return cltorch.getStats()[name] - before
+end
+
+local function chain(x, y, scale)
+  x:mul(scale):add(y):tanh():cmul(y):add(1):sqrt():clamp(0, 9):neg()
+end
+
+test('a chain of 8 is one launch once warm, at any size and with any numbers', function()
+  local function run(size, scale)
+    local x, y = torch.ClTensor(size):fill(0.5), torch.ClTensor(size):fill(0.25)
+    local launches = counted('launches', function()
+      chain(x, y, scale)
+    end)
+    check.close(x[size], -math.sqrt(math.tanh(0.5 * scale + 0.25) * 0.25 + 1))
+    return launches
+  end
+  run(100, 1)
+  run(100, 1)
+  check.equal(
+    counted('compiles', function()
+      check.equal({ run(100, 2), run(7, -3), run(5001, 0.5) }, { 1, 1, 1 })
+    end),
+    0
+  )
+end)
+
+local LAUNCHES_OF_TWO_CHAINS = [[
+  local x = torch.ClTensor { 1, 2, 3 }
+  for _ = 1, 2 do
+    local before = cltorch.getStats().launches
+    x:add(1):mul(2):neg()
+    cltorch.synchronize()
+    io.write(cltorch.getStats().launches - before, ' ')
+  end
+]]
+
+for mode, launches in pairs { ['0'] = '3 3 ', ['1'] = '3 1 ', always = '1 1 ' } do
+  test('CLTORCH_FUSION=' .. mode, function()
+    check.equal(
+      { check.script(LAUNCHES_OF_TWO_CHAINS, 'CLTORCH_FUSION=' .. mode) },
+      { launches, 0 }
+    )
+  end)
+end
+
+test('random programs on aliasing views give the same bits unfused and fused', function()
+  local function run(mode, typeName)
+    local program = check.quote(check.root .. '/tests/engine/support/random_programs.lua')
+    local command = 'CLTORCH_QUIET=1 CLTORCH_FUSION=%s %s %s %s 1 5'
+    local output, status = check.shell(command:format(mode, check.clth, program, typeName))
+    assert(status == 0, output)
+    return assert(loadstring('return ' .. output))()
+  end
+  local unfused, fused = run('0', 'torch.ClTensor'), run('always', 'torch.ClTensor')
+  check.equal(fused.values, unfused.values)
+  check.close(fused.values, run('0', 'torch.FloatTensor').values, 1e-4)
+  assert(fused.launches < 0.7 * unfused.launches, 'the programs must really fuse')
+end)
+
+test('operations do not wait', function()
+  local x, w = torch.ClTensor(20, 20):fill(1), torch.ClTensor(20, 20):fill(0.1)
+  local host, indices = torch.FloatTensor(20, 20):fill(2), torch.LongTensor { 1, 3 }
+  cltorch.synchronize()
+  local before = cltorch.getStats().waits
+  x:copy(host):addmm(w, w):index(1, indices):sum(2)
+  x[1][1] = 5
+  check.equal(cltorch.getStats().waits, before)
+  check.close({ x[1][1], x[2][2] }, { 5, 2.2 })
+end)
+
+test('what was just uploaded is read back without a wait, until it changes', function()
+  local x = torch.ClTensor { { 1, 2 }, { 3, 4 } }
+  cltorch.synchronize()
+  local before = cltorch.getStats().waits
+  check.equal(x:t()[2]:long(), { 2, 4 })
+  check.equal(cltorch.getStats().waits, before)
+  check.equal(x:t()[2]:mul(2):long(), { 4, 8 })
+  check.equal(x:mm(x:clone(), x:clone()), { { 13, 36 }, { 27, 76 } })
+end)
+
+test('a pending operation keeps its collected operands', function()
+  local x = torch.ClTensor(64):fill(1)
+  x:add(torch.FloatTensor(64):fill(2):cl())
+  collectgarbage()
+  local other = torch.FloatTensor(64):fill(100):cl()
+  check.equal({ x:sum(), other:sum() }, { 192, 6400 })
+end)
