@@ -49,7 +49,7 @@ local OPTIONS = {
     real = true,
     kept = true,
   },
-  { 'rate', 0.003, 'the learning rate of Adam', least = 0, real = true, kept = true },
+  { 'rate', 0.006, 'the learning rate of Adam', least = 0, real = true, kept = true },
   { 'seed', 123, 'for the random numbers', least = 0, below = 2 ^ 31, kept = true },
 }
 
@@ -153,6 +153,9 @@ local function newModel(alphabet, options)
     net:add(layers[i])
     if options.dropout > 0 then net:add(nn.Dropout(options.dropout)) end
   end
+  -- A one-hot input picks a single row of weights. Rows as small as the others would leave the
+  -- first hundred iterations blind to the text.
+  layers[1].weight:narrow(1, 1, #alphabet):normal(0, 1)
   net:add(nn.View(-1, options.size)):add(nn.Linear(options.size, #alphabet)):add(nn.LogSoftMax())
   local parameters, gradients = net:cl():getParameters()
   return {
