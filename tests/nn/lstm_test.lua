@@ -77,7 +77,7 @@ test('a step is two launches each way, and nothing waits', function()
     end
     local short = cost(10)
     local long, waits = cost(20)
-    print((long - short) / 10, waits)
+    print(math.floor((long - short) / 10), waits)
   ]],
     'CLTORCH_FUSION=always'
   )

@@ -118,10 +118,12 @@ end
 -- A row of the target lists classes up to its first zero. Returns how often each class is listed.
 local function countLabels(rows, target)
   local labels = rows.new(rows:size()):copy(target)
-  local listed = rows.new():ne(labels, 0):cumprod(2)
+  local batch, classes = rows:size(1), rows:size(2)
+  local places = rows.new(1, classes):copy(torch.range(1, classes)):expandAs(rows)
+  local firstZero = rows.new():ne(labels, 0):mul(classes):add(places):min(2)
+  local listed = rows.new():lt(places, firstZero:expandAs(rows))
   -- Entries past the end count as class 1, with no weight.
   labels:add(-1):cmul(listed):add(1)
-  local batch, classes = rows:size(1), rows:size(2)
   local hits = rows.new(batch, classes, classes):zero()
   hits:scatter(
     3,

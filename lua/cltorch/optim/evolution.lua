@@ -51,6 +51,17 @@ local function strategy(size, population)
   }
 end
 
+local function ranking(scores)
+  local ranks = {}
+  for i in ipairs(scores) do
+    ranks[i] = i
+  end
+  table.sort(ranks, function(a, b)
+    return scores[a] < scores[b]
+  end)
+  return ranks
+end
+
 local function extendPath(path, rate, mass, move)
   return path:mul(1 - rate):add(math.sqrt(rate * (2 - rate) * mass), move)
 end
@@ -94,12 +105,12 @@ function methods.cmaes(objective, x, config, state)
     local factor = cholesky(model.covariance)
     if not factor then break end
     local draws = torch.DoubleTensor(population, size):normal()
-    local moves, scores = torch.mm(draws, factor:t()), torch.DoubleTensor(population)
+    local moves, scores = torch.mm(draws, factor:t()), {}
     for i = 1, population do
       scores[i] = search.try(torch.add(model.mean, model.sigma, moves[i]))
     end
-    local sorted, order = scores:sort()
-    order = order:narrow(1, 1, plan.weights:size(1))
+    local ranks = ranking(scores)
+    local order = torch.LongTensor(ranks):narrow(1, 1, plan.weights:size(1))
     adapt(model, plan, draws:index(1, order), moves:index(1, order), generation)
     losses[generation + 1] = search.least
 
@@ -110,7 +121,7 @@ function methods.cmaes(objective, x, config, state)
     end
     local done = search.evaluations >= (tonumber(state.maxEval) or 1e3 * size ^ 2)
       or search.least <= (state.ftarget or -math.huge)
-      or sorted[population] - sorted[1] < 1e-12
+      or scores[ranks[population]] - scores[ranks[1]] < 1e-12
       or model.sigma * math.sqrt(model.covariance:max()) < 1e-11
     if done and generation >= (state.min_iterations or 1) then break end
   end
