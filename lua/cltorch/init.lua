@@ -5,6 +5,7 @@ local native = require 'cltorch.load_native'
 local tensor = require 'cltorch.tensor'
 
 tensor.installDevice(require 'torch')
+require 'cltorch.kernel'
 
 cltorch = {}
 for name, fn in pairs(native.cltorch) do

@@ -4,6 +4,7 @@ mod cache;
 mod device;
 mod library;
 mod pool;
+pub mod profile;
 mod program;
 mod queue;
 

@@ -83,6 +83,7 @@ impl Pool {
             return Err(refuse(format!("one allocation can have at most {largest} bytes")));
         }
         let bytes = (size_class(wanted as usize) as u64).min(largest) as usize;
+        super::profile::trace(format_args!("allocating {wanted} bytes"));
         let block = self.take(bytes).map_err(refuse)?;
         self.in_use.set(self.in_use.get() + bytes);
         Ok(Buffer {

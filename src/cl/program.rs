@@ -51,6 +51,7 @@ impl Compiler {
 
     /// Builds the kernel function `entry`.
     pub fn build(&self, label: &str, entry: &str, source: &str) -> Result<Kernel> {
+        let _section = super::profile::Section::open("(building kernels)");
         let DeviceInfo { name, version, driver_version, platform_version, .. } = self.info;
         let options = &self.options;
         let key = format!(

@@ -4,13 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr;
 use std::rc::{Rc, Weak};
+use std::time::{Duration, Instant};
 
-use opencl3::command_queue::{self, CommandQueue};
+use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::event::Event;
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
+use super::profile::{self, Section, Span, Switch};
 use super::{Buffer, Check, Compiler, DeviceInfo, Kernel, Pool};
 use crate::error::Result;
 
@@ -19,6 +21,9 @@ const FLUSH_EVERY: u64 = 16;
 /// Commands that the host may run ahead, give or take a factor of two. Each holds driver memory.
 const MAX_AHEAD: u64 = 4096;
 const MAX_STAGED_BYTES: usize = 64 << 20;
+/// Timed commands whose events are kept before the queue is drained to read them.
+const MAX_TIMED: usize = 4096;
+const WAITING: &str = "(waiting for the device)";
 
 pub enum Arg<'a> {
     In(&'a Buffer),
@@ -45,8 +50,20 @@ pub struct Range {
     pub group_size: usize,
 }
 
+/// A command whose times the device has yet to give.
+struct Timed {
+    label: Rc<str>,
+    event: Event,
+    queued: Instant,
+}
+
 pub struct Queue {
-    queue: CommandQueue,
+    queue: RefCell<CommandQueue>,
+    context: Rc<Context>,
+    info: &'static DeviceInfo,
+    /// Whether `queue` times its commands. Some drivers charge each launch for that.
+    profiled: Cell<bool>,
+    timed: RefCell<Vec<Timed>>,
     /// What non-blocking writes still read from.
     staged: RefCell<Vec<Rc<Vec<f32>>>>,
     staged_bytes: Cell<usize>,
@@ -63,13 +80,18 @@ struct FinishAtExit(RefCell<Vec<Weak<Queue>>>);
 impl Drop for FinishAtExit {
     fn drop(&mut self) {
         for queue in self.0.borrow().iter().filter_map(Weak::upgrade) {
-            let _ = queue.queue.finish();
+            let _ = queue.queue.borrow().finish();
         }
     }
 }
 
 thread_local! {
     static OPEN_QUEUES: FinishAtExit = const { FinishAtExit(RefCell::new(Vec::new())) };
+}
+
+fn create_queue(context: &Context, profiled: bool) -> Result<CommandQueue> {
+    let properties = if profiled { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    CommandQueue::create_default(context, properties).check("clCreateCommandQueue")
 }
 
 impl Queue {
@@ -80,7 +102,11 @@ impl Queue {
     ) -> Result<(Rc<Self>, Rc<Pool>, Compiler)> {
         let context = Rc::new(Context::from_device(&info.device).check("clCreateContext")?);
         let queue = Rc::new(Self {
-            queue: CommandQueue::create_default(&context, 0).check("clCreateCommandQueue")?,
+            queue: RefCell::new(create_queue(&context, Switch::Profiling.is_on())?),
+            context: Rc::clone(&context),
+            info,
+            profiled: Cell::new(Switch::Profiling.is_on()),
+            timed: RefCell::default(),
             staged: RefCell::default(),
             staged_bytes: Cell::new(0),
             milestone: Cell::new(None),
@@ -104,7 +130,73 @@ impl Queue {
         self.waits.get()
     }
 
+    /// Changes to a queue that times its commands, or back. What was timed is recorded.
+    pub fn set_profiled(&self, profiled: bool) -> Result<()> {
+        if profiled != self.profiled.get() {
+            self.finish()?;
+            self.queue.replace(create_queue(&self.context, profiled)?);
+            self.profiled.set(profiled);
+        }
+        Ok(())
+    }
+
     pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
+        self.launch_as(&kernel.label, kernel, range, args)
+    }
+
+    /// For a kernel that serves several operations: profiles show `label`.
+    pub fn launch_as(
+        &self,
+        label: &str,
+        kernel: &Kernel,
+        range: Range,
+        args: &[Arg],
+    ) -> Result<()> {
+        if !profile::is_watching() {
+            return self.pace(self.enqueue_kernel(kernel, range, args)?);
+        }
+        let detail = Switch::Detail.is_on().then(|| format!("(launching {label})"));
+        let _section = detail.as_deref().and_then(Section::open);
+        self.pace(self.timing(label, || self.enqueue_kernel(kernel, range, args))?)?;
+        if Switch::AddFinish.is_on() { self.finish() } else { Ok(()) }
+    }
+
+    /// Queues a command, and keeps its event while profiling.
+    fn timing(&self, label: &str, enqueue: impl FnOnce() -> Result<Event>) -> Result<Event> {
+        if !self.profiled.get() {
+            return enqueue();
+        }
+        let (queued, event) = (Instant::now(), enqueue()?);
+        // SAFETY: the event is live, and the second owner releases what is retained here.
+        unsafe { opencl3::event::retain_event(event.get()) }.check("clRetainEvent")?;
+        let timed = Timed { label: label.into(), event: Event::new(event.get()), queued };
+        self.timed.borrow_mut().push(timed);
+        Ok(event)
+    }
+
+    /// All timed commands must have finished.
+    #[cold]
+    fn record_timed(&self) {
+        // The device has a clock of its own. Queueing is the one moment that both clocks see, and
+        // one offset for all keeps the commands in order.
+        let mut origin = None;
+        for Timed { label, event, queued } in self.timed.take() {
+            let (Ok(device_queued), Ok(start), Ok(end)) = (
+                event.profiling_command_queued(),
+                event.profiling_command_start(),
+                event.profiling_command_end(),
+            ) else {
+                continue;
+            };
+            let (host_origin, device_origin) = *origin.get_or_insert((queued, device_queued));
+            let between = |from: u64, to: u64| Duration::from_nanos(to.saturating_sub(from));
+            let (track, length) = (Some(self.info.name.as_str()), between(start, end));
+            Span { track, label, start: host_origin + between(device_origin, start), length }
+                .record();
+        }
+    }
+
+    fn enqueue_kernel(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<Event> {
         for (index, arg) in args.iter().enumerate() {
             set_arg(kernel, index as u32, arg)?;
         }
@@ -113,23 +205,27 @@ impl Queue {
         // stay inside the layouts they are given, which were checked against their buffers.
         let event = unsafe {
             let (kernel, local) = (kernel.kernel.get(), &range.group_size);
-            self.queue.enqueue_nd_range_kernel(kernel, 1, ptr::null(), &global, local, &[])
+            self.queue.borrow().enqueue_nd_range_kernel(kernel, 1, ptr::null(), &global, local, &[])
         };
         let event = event.check("clEnqueueNDRangeKernel")?;
         self.launches.set(self.launches.get() + 1);
-        self.pace(event)
+        Ok(event)
     }
 
     fn pace(&self, event: Event) -> Result<()> {
         let commands = self.commands.get() + 1;
         self.commands.set(commands);
         if commands.is_multiple_of(FLUSH_EVERY) {
-            self.queue.flush().check("clFlush")?;
+            self.queue.borrow().flush().check("clFlush")?;
+            if self.timed.borrow().len() >= MAX_TIMED {
+                return self.finish();
+            }
         }
         if commands.is_multiple_of(MAX_AHEAD)
             && let Some(earlier) = self.milestone.replace(Some(event))
         {
             self.waits.set(self.waits.get() + 1);
+            let _section = Section::open(WAITING);
             earlier.wait().check("clWaitForEvents")?;
         }
         Ok(())
@@ -141,10 +237,14 @@ impl Queue {
         self.staged.borrow_mut().clear();
         self.staged_bytes.set(0);
         self.milestone.take();
+        if self.profiled.get() {
+            self.record_timed();
+        }
     }
 
     pub fn finish(&self) -> Result<()> {
-        self.queue.finish().check("clFinish")?;
+        let _section = Section::open(WAITING);
+        self.queue.borrow().finish().check("clFinish")?;
         self.drained();
         Ok(())
     }
@@ -166,6 +266,7 @@ impl Queue {
 
     /// Writes without a copy, and waits.
     pub fn write_now(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
+        let _section = Section::open(WAITING);
         // SAFETY: a blocking write has finished with the cells when it returns.
         unsafe {
             self.enqueue_write(buffer, offset, cells.as_ptr().cast(), cells.len(), CL_BLOCKING)
@@ -186,9 +287,10 @@ impl Queue {
     ) -> Result<Event> {
         assert!(len > 0 && offset + len <= buffer.len(), "write outside the buffer");
         buffer.set_mirror(None);
-        let (queue, memory) = (self.queue.get(), buffer.handle());
+        let (queue, memory) = (self.queue.borrow().get(), buffer.handle());
+        profile::trace(format_args!("copying {} bytes to the device", 4 * len));
         // SAFETY: the range lies inside the buffer, and the caller vouches for `words`.
-        unsafe {
+        let enqueue = || unsafe {
             command_queue::enqueue_write_buffer(
                 queue,
                 memory,
@@ -199,9 +301,8 @@ impl Queue {
                 0,
                 ptr::null(),
             )
-        }
-        .map(Event::new)
-        .check("clEnqueueWriteBuffer")
+        };
+        self.timing("(copy to device)", || enqueue().map(Event::new).check("clEnqueueWriteBuffer"))
     }
 
     /// Waits for the queue, and reads.
@@ -210,11 +311,13 @@ impl Queue {
             !cells.is_empty() && offset + cells.len() <= buffer.len(),
             "read outside the buffer"
         );
-        let (queue, memory) = (self.queue.get(), buffer.handle());
+        let (queue, memory) = (self.queue.borrow().get(), buffer.handle());
         let (bytes, target) = (size_of_val(cells), cells.as_ptr().cast_mut().cast());
+        profile::trace(format_args!("copying {bytes} bytes to the host"));
+        let _section = Section::open(WAITING);
         // SAFETY: the range lies inside the buffer, cells allow writes, and a blocking read has
         // finished with them when it returns.
-        unsafe {
+        let enqueue = || unsafe {
             command_queue::enqueue_read_buffer(
                 queue,
                 memory,
@@ -225,9 +328,8 @@ impl Queue {
                 0,
                 ptr::null(),
             )
-        }
-        .map(Event::new)
-        .check("clEnqueueReadBuffer")?;
+        };
+        self.timing("(copy to host)", || enqueue().map(Event::new).check("clEnqueueReadBuffer"))?;
         self.drained();
         Ok(())
     }
@@ -235,7 +337,7 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        if self.queue.finish().is_err() {
+        if self.queue.get_mut().finish().is_err() {
             // The driver may still read them.
             std::mem::forget(self.staged.take());
         }

@@ -1,5 +1,6 @@
 //! The backend for host tensors, in plain Rust. It is also the reference in tests.
 
+pub mod convolve;
 mod cursor;
 mod element;
 mod indexing;

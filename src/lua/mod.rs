@@ -52,6 +52,7 @@ unsafe extern "C-unwind" {
 
 impl Binding {
     fn run(&self, stack: Stack) -> Result<Reply> {
+        let _section = crate::cl::profile::Section::open(self.name);
         let parse = |(row, _): &(&Row, &Group)| Signature::parse(row.signature, self.style);
         let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
         let mut call = Call::new(self.context, stack)?;

@@ -1,6 +1,8 @@
 //! The backend for one device: its open group of fused operations, kernels and transfers.
 
 mod chunks;
+mod convolve;
+mod custom;
 mod devices;
 mod elementwise;
 mod fault;
@@ -10,6 +12,7 @@ mod generate;
 mod indexing;
 mod kernels;
 mod masked;
+pub mod profile;
 mod reduce;
 mod render;
 mod scan;
@@ -47,6 +50,7 @@ pub struct Stream {
     kernels: kernels::Built,
     fuser: RefCell<elementwise::Fuser>,
     faults: fault::Faults,
+    user_kernels: custom::Built,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -71,6 +75,7 @@ impl Stream {
             kernels: kernels::Built::default(),
             fuser: RefCell::new(elementwise::Fuser::new(settings.fusion, info.parameter_bytes)),
             faults: fault::Faults::default(),
+            user_kernels: custom::Built::default(),
         })
     }
 
