@@ -24,6 +24,7 @@ pub struct Layout {
 
 // `SmallVec::clone` goes element by element, and layouts are cloned in every call.
 impl Clone for Layout {
+    #[inline]
     fn clone(&self) -> Self {
         Self {
             sizes: Dims::from_slice(&self.sizes),
@@ -90,6 +91,7 @@ impl Layout {
         self.sizes.is_empty()
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         if self.is_empty() { 0 } else { self.sizes.iter().product() }
     }
@@ -104,6 +106,7 @@ impl Layout {
     }
 
     /// The storage size that the layout needs.
+    #[inline]
     pub fn extent(&self) -> usize {
         if self.is_empty() {
             return 0;
@@ -111,6 +114,7 @@ impl Layout {
         self.offset + 1 + self.dims().map(|(size, stride)| (size - 1) * stride).sum::<usize>()
     }
 
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;
         self.dims().rev().filter(|&(size, _)| size > 1).all(|(size, stride)| {
@@ -119,6 +123,7 @@ impl Layout {
     }
 
     /// Checks a dimension counted from 1, and returns it counted from 0.
+    #[inline]
     pub fn dim(&self, dim: i64) -> Result<usize> {
         if dim < 1 || dim > self.rank() as i64 {
             return Err(Error::Dimension { dim, rank: self.rank() });
@@ -127,6 +132,7 @@ impl Layout {
     }
 
     /// Checks an index counted from 1, and returns it counted from 0.
+    #[inline]
     pub fn index(&self, dim: usize, index: i64) -> Result<usize> {
         let size = self.sizes[dim];
         if index < 1 || index > size as i64 {
@@ -146,6 +152,7 @@ impl Layout {
         Ok(())
     }
 
+    #[inline]
     pub fn expect_count_of(&self, other: &Self) -> Result<()> {
         if self.count() != other.count() {
             return Err(Error::CountMismatch(self.shape(), other.shape()));
@@ -160,11 +167,13 @@ impl Layout {
         sizes
     }
 
+    #[inline]
     pub fn at_offset(mut self, offset: usize) -> Self {
         self.offset = offset;
         self
     }
 
+    #[inline]
     pub fn narrow(mut self, dim: usize, start: usize, len: usize) -> Self {
         assert!(len > 0 && start + len <= self.sizes[dim], "narrow out of range");
         self.offset += start * self.strides[dim];
@@ -188,6 +197,7 @@ impl Layout {
         self
     }
 
+    #[inline]
     pub fn transpose(mut self, first: usize, second: usize) -> Self {
         self.sizes.swap(first, second);
         self.strides.swap(first, second);

@@ -16,6 +16,7 @@ pub type Axes<const N: usize> = SmallVec<[Axis<N>; 4]>;
 
 /// Drops axes of size 1, and joins neighbours that every operand steps through evenly. At least
 /// one axis is left.
+#[inline]
 pub fn merge_axes<const N: usize>(axes: impl IntoIterator<Item = Axis<N>>) -> Axes<N> {
     let mut merged = Axes::<N>::new();
     for axis in axes.into_iter().filter(|axis| axis.size > 1) {
@@ -48,6 +49,7 @@ pub struct Walk {
 }
 
 impl Layout {
+    #[inline]
     pub fn walk(&self) -> Walk {
         let axes = self.dims().rev().map(|(size, stride)| Axis { size, strides: [stride] });
         Walk { offset: self.offset, axes: merge_axes(axes) }
@@ -57,6 +59,7 @@ impl Layout {
 impl Walk {
     /// The distance between elements that are `step` apart in order, for a step of a `Grid` that
     /// includes this walk.
+    #[inline]
     pub fn stride_at(&self, mut step: usize) -> usize {
         for axis in &self.axes {
             if step < axis.size {

@@ -37,8 +37,9 @@ pub struct Call {
 }
 
 /// Cuts the fraction off, as Torch7 does.
+#[inline]
 pub fn integer(number: f64) -> Result<i64> {
-    ensure!(number.abs() < 2f64.powi(62), "expected a whole number, got {number}");
+    ensure!(number.abs() < (1u64 << 62) as f64, "expected a whole number, got {number}");
     Ok(number as i64)
 }
 
@@ -47,39 +48,38 @@ pub fn size(number: f64) -> Result<usize> {
 }
 
 impl Call {
-    pub fn new(context: &'static Context, stack: Stack) -> Result<Self> {
-        let (values, slots) = (SmallVec::new(), SmallVec::new());
-        let mut call = Self {
-            context,
-            stack,
-            values,
-            arguments: 0,
-            slots,
-            named_class: None,
-            loans: RefCell::default(),
-        };
-        for index in 1..=stack.top() {
-            let value = call.decode(index)?;
-            if !matches!(value, Value::Nil) {
-                call.arguments = index as usize;
+    /// The arguments are read in a second step, because a filled call is costly to move.
+    #[inline(always)]
+    pub fn new(context: &'static Context, stack: Stack) -> Self {
+        let (values, slots, loans) = (SmallVec::new(), SmallVec::new(), RefCell::default());
+        Self { context, stack, values, arguments: 0, slots, named_class: None, loans }
+    }
+
+    #[inline]
+    pub fn read_arguments(&mut self) -> Result<()> {
+        for index in 1..=self.stack.top() {
+            self.values.push(self.stack.value(index));
+            match self.values.last() {
+                Some(Value::Nil) => continue,
+                Some(Value::Userdata) => self.values[index as usize - 1] = self.borrow(index)?,
+                _ => {}
             }
-            call.values.push(value);
+            self.arguments = index as usize;
         }
-        call.values.truncate(call.arguments);
-        Ok(call)
+        self.values.truncate(self.arguments);
+        Ok(())
     }
 
-    fn decode(&self, index: i32) -> Result<Value> {
-        let value = self.stack.value(index);
-        if let Value::Userdata = value
-            && let Some((object, loan)) = self.context.foreign.borrow(self.stack, index)?
-        {
-            self.loans.borrow_mut().push(loan);
-            return Ok(Value::Object(object));
-        }
-        Ok(value)
+    /// A userdata that is not ours may be a real Torch7's.
+    fn borrow(&self, index: i32) -> Result<Value> {
+        let Some((object, loan)) = self.context.foreign.borrow(self.stack, index)? else {
+            return Ok(Value::Userdata);
+        };
+        self.loans.borrow_mut().push(loan);
+        Ok(Value::Object(object))
     }
 
+    #[inline]
     fn tensor_at(&self, at: usize) -> Option<&Tensor> {
         match self.values.get(at) {
             Some(Value::Object(Object::Tensor(tensor))) => Some(tensor),
@@ -88,38 +88,52 @@ impl Call {
     }
 
     /// Matches the arguments to `signature`, if they fit.
+    #[inline]
     pub fn bind(&mut self, signature: &Signature) -> bool {
         self.slots.clear();
-        self.bind_from(&signature.0, 0, None) && self.companions_fit(signature)
+        signature.counts.contains(&self.arguments)
+            && self.bind_from(&signature.parameters, 0, None)
+            && (!signature.has_companions || self.companions_fit(signature))
     }
 
     /// `class` is the call's type, once a tensor has fixed it.
-    fn bind_from(&mut self, parameters: &[Parameter], at: usize, class: Option<Class>) -> bool {
-        let Some((parameter, later)) = parameters.split_first() else {
-            return at >= self.arguments;
-        };
-        let attempt = |call: &mut Self, slot, next, class| {
-            call.slots.push(slot);
-            call.bind_from(later, next, class) || call.slots.pop().is_none()
-        };
-        if let Some((next, class)) = self.take(parameter, at, class)
-            && attempt(self, Slot::Given(at), next, class)
-        {
-            return true;
+    fn bind_from(
+        &mut self,
+        parameters: &[Parameter],
+        mut at: usize,
+        mut class: Option<Class>,
+    ) -> bool {
+        for (i, parameter) in parameters.iter().enumerate() {
+            let taken = self.take(parameter, at, class);
+            if parameter.missing == Missing::Refused {
+                let Some(next) = taken else { return false };
+                self.slots.push(Slot::Given(at));
+                (at, class) = next;
+                continue;
+            }
+            if let Some((next, next_class)) = taken {
+                let bound = self.slots.len();
+                self.slots.push(Slot::Given(at));
+                if self.bind_from(&parameters[i + 1..], next, next_class) {
+                    return true;
+                }
+                self.slots.truncate(bound);
+            }
+            let slot = match parameter.missing {
+                Missing::Receiver if self.take(parameter, 0, class).is_none() => return false,
+                Missing::Receiver => Slot::Given(0),
+                Missing::Number(number) => Slot::Number(number),
+                _ => Slot::Absent,
+            };
+            self.slots.push(slot);
+            // An explicit nil stands for a missing argument.
+            at += usize::from(matches!(self.values.get(at), Some(Value::Nil)));
         }
-        let slot = match parameter.missing {
-            Missing::Refused => return false,
-            Missing::Receiver if self.take(parameter, 0, class).is_none() => return false,
-            Missing::Receiver => Slot::Given(0),
-            Missing::Number(number) => Slot::Number(number),
-            Missing::Absent | Missing::Created => Slot::Absent,
-        };
-        // An explicit nil stands for a missing argument.
-        let skipped = usize::from(matches!(self.values.get(at), Some(Value::Nil)));
-        attempt(self, slot, at + skipped, class)
+        at >= self.arguments
     }
 
     /// Where the next argument is if `parameter` takes this one, and the call's type then.
+    #[inline(always)]
     fn take(
         &mut self,
         parameter: &Parameter,
@@ -176,7 +190,7 @@ impl Call {
         wanted: fn(Takes) -> bool,
     ) -> impl Iterator<Item = &'a Tensor> {
         let picked = signature
-            .0
+            .parameters
             .iter()
             .zip(&self.slots)
             .filter(move |(parameter, _)| wanted(parameter.takes));
@@ -212,15 +226,24 @@ impl Call {
     }
 
     /// Checks that the tensors are in one place, and makes the results that were left out.
+    #[inline]
     pub fn prepare(&mut self, signature: &Signature, computes: bool) -> Result<()> {
-        let mut place: Option<Place> = None;
-        for tensor in self.tensors(signature, |takes| takes == Takes::Tensor) {
-            match &place {
-                Some(place) => tensor.place().expect(place)?,
-                None => place = Some(tensor.place()),
-            }
+        let mut tensors = self.tensors(signature, |takes| takes == Takes::Tensor);
+        let first = tensors.next();
+        if let Some(first) = first {
+            tensors.try_for_each(|tensor| tensor.expect_place_of(first))?;
+            ensure!(
+                !computes || first.class() != Class::Host(DType::Half),
+                "a HalfTensor only stores numbers; convert it with float() first"
+            );
         }
-        for (position, parameter) in signature.0.iter().enumerate() {
+        drop(tensors);
+        let place = first.filter(|_| signature.creates).map(Tensor::place);
+        if signature.creates { self.create_results(signature, place) } else { Ok(()) }
+    }
+
+    fn create_results(&mut self, signature: &Signature, mut place: Option<Place>) -> Result<()> {
+        for (position, parameter) in signature.parameters.iter().enumerate() {
             if parameter.missing == Missing::Created && !self.has(position) {
                 let base = match &place {
                     Some(place) => place,
@@ -235,16 +258,11 @@ impl Call {
                 self.values.push(Value::Object(Object::Tensor(Tensor::empty(own))));
             }
         }
-        let half = place.is_some_and(|place| place.dtype() == DType::Half);
-        ensure!(
-            !(computes && half),
-            "a HalfTensor only stores numbers; convert it with float() first"
-        );
         Ok(())
     }
 
     fn implied_place(&self, signature: &Signature) -> Result<Place> {
-        let list = signature.0.iter().position(|parameter| parameter.takes == Takes::List);
+        let list = signature.parameters.iter().position(|parameter| parameter.takes == Takes::List);
         match list.map(|position| self.list(position)).transpose()?.as_deref() {
             Some([first, ..]) => Ok(first.place()),
             _ => self.context.place(self.named_class.unwrap_or(self.context.default_class.get())),
@@ -252,12 +270,22 @@ impl Call {
     }
 
     /// Settles with a real Torch7, and leaves only what the stack can push.
+    #[inline]
     pub fn finish(&self, signature: &Signature, reply: Reply) -> Result<Reply> {
         for loan in self.loans.borrow().iter() {
             self.context.foreign.settle(self.stack, loan)?;
         }
-        let Reply::Results = reply else { return self.exported(reply) };
-        let positions = signature.0.iter().enumerate().filter(|(_, parameter)| parameter.returned);
+        match reply {
+            Reply::Results => self.results(signature),
+            Reply::Object(_) | Reply::Many(_) => self.exported(reply),
+            _ => Ok(reply),
+        }
+    }
+
+    #[inline]
+    fn results(&self, signature: &Signature) -> Result<Reply> {
+        let positions =
+            signature.parameters.iter().enumerate().filter(|(_, parameter)| parameter.returned);
         let mut results = positions.map(|(position, _)| self.exported(self.reply(position)));
         match (results.next(), results.next()) {
             (Some(only), None) => only,
@@ -270,6 +298,7 @@ impl Call {
         }
     }
 
+    #[inline]
     fn exported(&self, reply: Reply) -> Result<Reply> {
         match reply {
             Reply::Object(object) if self.context.metatable(object.kind()).is_none() => {
@@ -287,14 +316,17 @@ impl Call {
 
 /// Reading parameters. The signature has checked their kinds, so a wrong one is a bug in a row.
 impl Call {
+    #[inline]
     pub fn len(&self) -> usize {
         self.slots.len()
     }
 
+    #[inline]
     pub fn has(&self, position: usize) -> bool {
         !matches!(self.slots[position], Slot::Absent)
     }
 
+    #[inline]
     fn at(&self, position: usize) -> usize {
         let Slot::Given(at) = self.slots[position] else {
             panic!("parameter {position} was not given")
@@ -302,10 +334,12 @@ impl Call {
         at
     }
 
+    #[inline]
     pub fn stack_index(&self, position: usize) -> i32 {
         self.at(position) as i32 + 1
     }
 
+    #[inline]
     pub fn value(&self, position: usize) -> &Value {
         match self.slots[position] {
             Slot::Given(at) => self.values.get(at).unwrap_or(&Value::Nil),
@@ -319,6 +353,7 @@ impl Call {
     }
 
     /// The argument itself, as a result.
+    #[inline]
     pub fn reply(&self, position: usize) -> Reply {
         match self.value(position) {
             Value::Object(object) if self.at(position) >= self.arguments => {
@@ -328,10 +363,12 @@ impl Call {
         }
     }
 
+    #[inline]
     pub fn tensor(&self, position: usize) -> &Tensor {
         self.tensor_at(self.at(position)).expect("a tensor parameter")
     }
 
+    #[inline]
     pub fn view(&self, position: usize) -> Result<View> {
         self.tensor(position).view()
     }
@@ -341,6 +378,7 @@ impl Call {
     }
 
     /// A tensor, point tensor or number.
+    #[inline]
     pub fn operand(&self, position: usize) -> Result<Input<View>> {
         Ok(match self.value(position) {
             Value::Object(Object::Tensor(tensor)) if tensor.is_point() => {
@@ -377,6 +415,7 @@ impl Call {
         storage
     }
 
+    #[inline]
     pub fn number(&self, position: usize) -> f64 {
         match self.slots[position] {
             Slot::Number(number) => number,
@@ -384,6 +423,7 @@ impl Call {
         }
     }
 
+    #[inline]
     pub fn integer(&self, position: usize) -> Result<i64> {
         integer(self.number(position))
     }
@@ -393,6 +433,7 @@ impl Call {
     }
 
     /// A dimension of the tensor at `of`, counted from 0. An absent one is the last.
+    #[inline]
     pub fn dim(&self, position: usize, of: usize) -> Result<usize> {
         let layout = self.tensor(of).layout();
         ensure!(!layout.is_empty(), "the tensor is empty, so it has no dimension to work along");
@@ -434,7 +475,7 @@ impl Call {
     pub fn generator(&self, position: usize) -> Result<SharedGenerator> {
         let value = match self.context.foreign.bridge.get() {
             Some(bridge) if !self.has(position) => {
-                self.decode(self.stack.call(bridge.generator, None, &[])?)?
+                self.borrow(self.stack.call(bridge.generator, None, &[])?)?
             }
             _ => self.value(position).clone(),
         };

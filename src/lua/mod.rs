@@ -55,7 +55,8 @@ impl Binding {
         let _section = crate::cl::profile::Section::open(self.name);
         let parse = |(row, _): &(&Row, &Group)| Signature::parse(row.signature, self.style);
         let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
-        let mut call = Call::new(self.context, stack)?;
+        let mut call = Call::new(self.context, stack);
+        call.read_arguments()?;
         let Some(form) = signatures.iter().position(|signature| call.bind(signature)) else {
             return Err(call.mismatch(signatures));
         };

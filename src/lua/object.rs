@@ -81,6 +81,7 @@ struct Userdata {
 
 /// # Safety
 /// `state` must be live. The result must be dropped before Lua runs again.
+#[inline]
 unsafe fn userdata<'a>(state: *mut lua_State, index: c_int) -> Option<&'a mut Userdata> {
     // SAFETY: only a full userdata of the right size is read, and its tag before anything else.
     unsafe {
@@ -96,6 +97,7 @@ unsafe fn userdata<'a>(state: *mut lua_State, index: c_int) -> Option<&'a mut Us
 
 /// # Safety
 /// `state` must be live.
+#[inline]
 pub unsafe fn read(state: *mut lua_State, index: c_int) -> Option<Object> {
     // SAFETY: the borrow ends with the clone.
     unsafe { userdata(state, index) }?.object.clone()

@@ -20,6 +20,8 @@
 //! optional, and `=1` also gives a number its default. Where several readings fit, earlier optional
 //! parameters are filled first.
 
+use std::ops::RangeInclusive;
+
 use crate::dtype::DType;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +70,13 @@ pub struct Parameter {
     pub returned: bool,
 }
 
-pub struct Signature(pub Vec<Parameter>);
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    // These follow from the parameters, and let most calls skip work.
+    pub counts: RangeInclusive<usize>,
+    pub has_companions: bool,
+    pub creates: bool,
+}
 
 impl Parameter {
     fn parse(word: &str, first: bool, style: Style) -> Self {
@@ -130,17 +138,29 @@ impl Parameter {
 
 impl Signature {
     pub fn parse(text: &str, style: Style) -> Self {
-        Self(
-            text.split_whitespace()
-                .enumerate()
-                .map(|(i, word)| Parameter::parse(word, i == 0, style))
-                .collect(),
-        )
+        let words = text.split_whitespace().enumerate();
+        let parameters: Vec<_> =
+            words.map(|(i, word)| Parameter::parse(word, i == 0, style)).collect();
+        let any = |wanted: fn(&Parameter) -> bool| parameters.iter().any(wanted);
+        let needed = |p: &&Parameter| {
+            p.missing == Missing::Refused && !matches!(p.takes, Takes::Value | Takes::Rest)
+        };
+        let open_ended = any(|p| matches!(p.takes, Takes::Sizes | Takes::Rest));
+        Self {
+            counts: parameters.iter().filter(needed).count()..=if open_ended {
+                usize::MAX
+            } else {
+                parameters.len()
+            },
+            has_companions: any(|p| matches!(p.takes, Takes::Companion(_) | Takes::Scalar)),
+            creates: any(|p| p.missing == Missing::Created),
+            parameters,
+        }
     }
 
     /// In the notation of Torch7's messages.
     pub fn describe(&self) -> String {
-        let words: Vec<String> = self.0.iter().map(Parameter::describe).collect();
+        let words: Vec<String> = self.parameters.iter().map(Parameter::describe).collect();
         if words.is_empty() { "none".into() } else { words.join(" ") }
     }
 }

@@ -58,11 +58,13 @@ impl Stack {
         self.0.as_ptr()
     }
 
+    #[inline]
     pub fn top(self) -> i32 {
         // SAFETY: the state is live.
         unsafe { ffi::lua_gettop(self.raw()) }
     }
 
+    #[inline(always)]
     pub fn value(self, index: i32) -> Value {
         let state = self.raw();
         // SAFETY: these calls accept any index, and neither allocate nor raise.
@@ -262,6 +264,7 @@ impl Stack {
     }
 
     /// Returns the number of values pushed.
+    #[inline]
     pub fn push_results(self, context: &Context, reply: Reply) -> c_int {
         match reply {
             Reply::Many(replies) => {
@@ -285,6 +288,7 @@ impl Stack {
         }
     }
 
+    #[inline]
     fn push_one(self, context: &Context, reply: Reply) {
         let state = self.raw();
         // SAFETY: each arm leaves one more value on the stack.

@@ -97,7 +97,9 @@ pub fn unfused(table: &Table, outer: usize) -> String {
     };
     let mut body: Vec<String> = (0..MAX_ARITY).map(operand).collect();
     body.push(format!("real result = ZERO; switch (p.words[{row}]) {{"));
-    body.extend(table.ops.iter().map(|op| format!("case {}: result = {}; break;", op.row, op.source)));
+    body.extend(
+        table.ops.iter().map(|op| format!("case {}: result = {}; break;", op.row, op.source)),
+    );
     body.push("} STORE(result, 0, STRIDE(0));".into());
     defines(outer, 1 + MAX_ARITY, row + 1, &body)
 }

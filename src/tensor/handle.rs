@@ -20,6 +20,7 @@ struct State {
 pub struct Tensor(Rc<RefCell<State>>);
 
 impl Tensor {
+    #[inline]
     fn with(place: Place, storage: Option<Storage>, layout: Layout) -> Self {
         Self(Rc::new(RefCell::new(State { place, storage, layout, point: false })))
     }
@@ -43,6 +44,7 @@ impl Tensor {
     }
 
     /// A new tensor on the same storage.
+    #[inline]
     pub fn sharing(&self, layout: Layout) -> Self {
         let state = self.0.borrow();
         Self::with(state.place.clone(), state.storage.clone(), layout)
@@ -61,6 +63,11 @@ impl Tensor {
         self.0.borrow().place.clone()
     }
 
+    #[inline]
+    pub fn expect_place_of(&self, other: &Self) -> Result<()> {
+        self.0.borrow().place.expect(&other.0.borrow().place)
+    }
+
     /// Let go of this before anything that allocates, since that may run Lua's finalizers.
     pub fn layout(&self) -> Ref<'_, Layout> {
         Ref::map(self.0.borrow(), |state| &state.layout)
@@ -74,6 +81,7 @@ impl Tensor {
         self.0.borrow().point
     }
 
+    #[inline]
     pub fn view(&self) -> Result<View> {
         let state = self.0.borrow();
         if let Some(storage) = &state.storage {
@@ -121,6 +129,7 @@ impl Tensor {
     }
 
     /// A tensor that already has these sizes keeps its strides. Any other becomes contiguous.
+    #[inline]
     pub fn resize(&self, sizes: &[usize]) -> Result<()> {
         if self.layout().sizes() == sizes {
             return Ok(());
@@ -132,6 +141,7 @@ impl Tensor {
         self.set(self.storage(), layout)
     }
 
+    #[inline]
     pub fn resized(&self, sizes: &[usize]) -> Result<View> {
         self.resize(sizes)?;
         self.view()

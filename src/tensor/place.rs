@@ -97,6 +97,7 @@ impl Place {
         }
     }
 
+    #[inline]
     pub fn expect(&self, expected: &Self) -> Result<()> {
         match (self, expected) {
             (Self::Device(own, _), Self::Device(other, _)) if own.number != other.number => {
@@ -129,6 +130,7 @@ impl Data {
         }
     }
 
+    #[inline]
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             // Real Torch7's memory is wrapped anew for each argument.

@@ -88,6 +88,7 @@ impl Storage {
     }
 
     /// Fails when the storage has shrunk under a tensor.
+    #[inline]
     pub fn view(&self, layout: &Layout) -> Result<View> {
         let contents = self.0.contents.borrow();
         let (needed, len) = (layout.extent(), contents.len);
