@@ -27,6 +27,7 @@ local PATCHED = {
   },
   ['layers.affine'] = { 'Add', 'CAdd', 'CMul', 'Mul' },
   ['layers.centres'] = { 'Cosine', 'Euclidean', 'Kmeans', 'WeightedEuclidean' },
+  ['layers.decorators'] = { 'Bottle' },
   ['layers.products'] = { 'CosineDistance', 'DotProduct', 'MixtureTable', 'PairwiseDistance' },
   ['layers.reductions'] = { 'Max', 'Min', 'Normalize' },
   ['layers.slices'] = { 'Index', 'MaskedSelect' },
