@@ -1,7 +1,14 @@
 //! The layer primitives that tensor operations cannot express fast.
 
+pub mod batch_norm;
 pub mod class_nll;
+mod contraction;
+pub mod convolution;
+mod operands;
+pub mod resample;
 pub mod softmax;
+pub mod taps;
+pub mod window;
 
 use crate::error::{Result, ensure};
 use crate::tensor::View;

@@ -1,0 +1,198 @@
+// Contraction for CPUs. It blocks as the GEMM does, with the same MR, NV, KC, MC and NC, but packs
+// and stores through tables of cells.
+
+#define NR (NV * WIDTH)
+#define A_PITCH (KC + 16)
+#define OUTLINE static __attribute__((noinline))
+#define ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
+
+// One operand's cells for `count` steps of a shape. The last repeats up to `padded`, so that whole
+// blocks can be read.
+OUTLINE void tabulate(uint *cells, const Shape *shape, uint operand, uint start, uint first,
+                      uint count, uint padded) {
+  const uint size = shape->rank == 0 ? 1 : shape->axes[0].size;
+  const uint stride = shape->axes[0].strides[operand];
+  for (uint i = 0; i < count;) {
+    const uint3 at = locate(shape, 0, first + i);
+    const uint end = min(count, i + size - (first + i) % size);
+    uint cell = start + (operand == 0 ? at.x : operand == 1 ? at.y : at.z);
+    for (; i < end; i++, cell += stride) cells[i] = cell;
+  }
+  for (uint i = count; i < padded; i++) cells[i] = cells[count - 1];
+}
+
+// How eight cells lie. Two loads, at the first and up to the last, cover all but the scattered.
+enum { RUN, TWO_RUNS, ALTERNATE, SCATTERED };
+#define EIGHT ((uint8)(0, 1, 2, 3, 4, 5, 6, 7))
+
+INLINE uint pattern_of(uint8 at) {
+  if (all(at == at.s0 + EIGHT)) return RUN;
+  if (all(at == at.s0 + 2 * EIGHT)) return ALTERNATE;
+  const bool joined = all(at == at.s0 + EIGHT || at == at.s7 - 7 + EIGHT);
+  return joined && at.s7 > at.s0 + 7 ? TWO_RUNS : SCATTERED;
+}
+
+INLINE void transpose(float8 *r) {
+  float8 t[8];
+#pragma unroll
+  for (int i = 0; i < 8; i += 2) {
+    const float8 x = r[i], y = r[i + 1];
+    t[i] = (float8)(x.s0, y.s0, x.s1, y.s1, x.s4, y.s4, x.s5, y.s5);
+    t[i + 1] = (float8)(x.s2, y.s2, x.s3, y.s3, x.s6, y.s6, x.s7, y.s7);
+  }
+#pragma unroll
+  for (int i = 0; i < 2; i++) {
+    const float8 w = t[i], x = t[i + 2], y = t[i + 4], z = t[i + 6];
+    r[2 * i] = (float8)(w.s01, x.s01, y.s01, z.s01);
+    r[2 * i + 1] = (float8)(w.s23, x.s23, y.s23, z.s23);
+    r[2 * i + 4] = (float8)(w.s45, x.s45, y.s45, z.s45);
+    r[2 * i + 5] = (float8)(w.s67, x.s67, y.s67, z.s67);
+  }
+}
+
+// Packs from[slow[i] + fast[j]] in blocks of 8 x 8, as row i and column j, or the other way if
+// `turned`. Rows are `pitch` apart, and panels of NR columns `panel_pitch`.
+OUTLINE void gather(local float *to, uint pitch, uint panel_pitch, global const float *from,
+                    const uint *slow, uint slow_count, const uint *fast, uint fast_count,
+                    bool turned) {
+  uchar patterns[(KC + NC + MC) / 8];
+  for (uint j = 0; j < fast_count; j += 8) patterns[j / 8] = pattern_of(vload8(0, fast + j));
+
+  for (uint i = 0; i < slow_count; i += 8) {
+    for (uint j = 0; j < fast_count; j += 8) {
+      const uint *at = fast + j;
+      float8 block[8];
+#define READ_BLOCK(value)                                \
+  _Pragma("unroll") for (uint r = 0; r < 8; r++) {       \
+    global const float *line = from + slow[i + r];       \
+    block[r] = value;                                    \
+  }                                                      \
+  break
+#define HEAD vload8(0, line + at[0])
+#define TAIL vload8(0, line + at[7] - 7)
+      switch (patterns[j / 8]) {
+        case RUN: READ_BLOCK(HEAD);
+        case TWO_RUNS: READ_BLOCK(vload8(0, at) == at[0] + EIGHT ? HEAD : TAIL);
+        case ALTERNATE: READ_BLOCK((float8)(HEAD.even, TAIL.odd));
+        default:
+          READ_BLOCK((float8)(line[at[0]], line[at[1]], line[at[2]], line[at[3]], line[at[4]],
+                              line[at[5]], line[at[6]], line[at[7]]));
+      }
+      if (turned) transpose(block);
+      const uint row = turned ? j : i, column = turned ? i : j;
+      local float *corner = to + row * pitch + column / NR * panel_pitch + column % NR;
+#pragma unroll
+      for (uint r = 0; r < 8; r++) *(local float8 *)(corner + r * pitch) = block[r];
+    }
+  }
+}
+
+// Where a band's results go.
+typedef struct {
+  global float *out;
+  const uint *rows, *columns;
+  const bool *dense;  // whether a panel's columns are one run
+  uint row_count, column_count;
+  float alpha;
+  bool accumulate;
+} Target;
+
+OUTLINE void scatter(const float *sums, const Target *t, uint column) {
+  const uint *columns = t->columns + column, width = min(t->column_count - column, (uint)NR);
+  for (uint r = 0; r < t->row_count; r++) {
+    global float *line = t->out + t->rows[r];
+#pragma unroll 1
+    for (uint c = 0; c < width; c++) {
+      line[columns[c]] = sums[r * NR + c] + (t->accumulate ? line[columns[c]] : 0.0f);
+    }
+  }
+}
+
+// Multiplies `height` packed rows by one panel. `height` is a constant.
+INLINE void multiply_panel(const uint height, local const float *a, local const float *b,
+                           uint depth, const Target *t, uint column) {
+  real sums[MR][NV];
+#define FOR_BLOCK _Pragma("unroll") for (uint r = 0; r < height; r++) \
+                  _Pragma("unroll") for (uint v = 0; v < NV; v++)
+  FOR_BLOCK sums[r][v] = ZERO;
+#pragma unroll 4
+  for (size_t k = 0; k < depth; k++) {
+    FOR_BLOCK sums[r][v] += a[r * A_PITCH + k] * ((local const real *)b)[k * NV + v];
+  }
+
+  if (t->dense[column / NR]) {
+    FOR_BLOCK {
+      if (r >= t->row_count) continue;
+      global float *cell = t->out + t->rows[r] + t->columns[column] + v * WIDTH;
+      store_whole(t->alpha * sums[r][v] + (t->accumulate ? load_whole(cell) : ZERO), cell);
+    }
+  } else {
+    real spilled[MR * NV];
+    FOR_BLOCK spilled[r * NV + v] = t->alpha * sums[r][v];
+    scatter((const float *)spilled, t, column);
+  }
+}
+
+OUTLINE void multiply_rows(local const float *a, local const float *b, uint depth, const Target t) {
+  for (uint column = 0; column < t.column_count; column += NR) {
+    local const float *panel = b + column * ROUND_UP(depth, 8);
+    if (t.row_count <= 2) {
+      multiply_panel(2, a, panel, depth, &t, column);
+    } else if (t.row_count <= 4) {
+      multiply_panel(4, a, panel, depth, &t, column);
+    } else {
+      multiply_panel(MR, a, panel, depth, &t, column);
+    }
+  }
+}
+
+kernel void contract(const Contraction p, global float *out, global const float *a,
+                     global const float *b, local real *blocks) {
+  local float *packed_a = (local float *)blocks, *packed_b = packed_a + MC * A_PITCH;
+  uint out_rows[MC], a_rows[MC], out_columns[NC], b_columns[NC], a_depths[KC], b_depths[KC];
+  bool dense[NC / NR];
+
+  const Tile tile = own_tile(&p);
+  const uint m_end = min(p.m, tile.m0 + p.tile_m);
+  const uint columns = min(p.n - tile.n0, p.tile_n), width = ROUND_UP(columns, NR);
+  tabulate(out_columns, &p.columns, 0, 0, tile.n0, columns, width);
+  tabulate(b_columns, &p.columns, 2, 0, tile.n0, columns, width);
+  for (uint c = 0; c < width; c += NR) {
+    uint strays = 0;
+    for (uint i = 0; i < NR; i++) strays |= out_columns[c + i] - out_columns[c] - i;
+    dense[c / NR] = strays == 0;
+  }
+
+  // Equal blocks, so that the last is not a sliver.
+  const uint span = tile.k_end - tile.k0, steps = (span + KC - 1) / KC;
+  const uint block_depth = ROUND_UP((span + steps - 1) / steps, 8);
+  for (uint k0 = tile.k0; k0 < tile.k_end; k0 += block_depth) {
+    const uint depth = min(tile.k_end - k0, block_depth), padded = ROUND_UP(depth, 8);
+    tabulate(a_depths, &p.depth, 1, tile.starts.y, k0, depth, padded);
+    tabulate(b_depths, &p.depth, 2, tile.starts.z, k0, depth, padded);
+    if (p.b_along_depth) {
+      gather(packed_b, NR, padded * NR, b, b_columns, width, b_depths, depth, true);
+    } else {
+      gather(packed_b, NR, padded * NR, b, b_depths, depth, b_columns, width, false);
+    }
+
+    for (uint m0 = tile.m0; m0 < m_end; m0 += MC) {
+      // The register blocks cover an even number of rows.
+      const uint rows = min(m_end - m0, (uint)MC), height = ROUND_UP(rows, 2);
+      tabulate(out_rows, &p.rows, 0, tile.starts.x, m0, rows, rows);
+      tabulate(a_rows, &p.rows, 1, 0, m0, rows, MC);
+      if (p.a_along_depth) {
+        gather(packed_a, A_PITCH, NR, a, a_rows, height, a_depths, depth, false);
+      } else {
+        gather(packed_a, A_PITCH, NR, a, a_depths, depth, a_rows, height, true);
+      }
+      for (uint r = 0; r < rows; r += MR) {
+        const Target target = {
+            out, out_rows + r, out_columns, dense, min(rows - r, (uint)MR), columns,
+            p.alpha, p.accumulate || k0 > tile.k0,
+        };
+        multiply_rows(packed_a + r * A_PITCH, packed_b, depth, target);
+      }
+    }
+  }
+}
