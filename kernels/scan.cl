@@ -118,6 +118,7 @@ typedef struct {
   uint out_offset, in_offset;
   uint length, inner, chunk, chunks, tasks, share;
   uint totals_only;
+  uint remainders;  // whether to write what the rounded sums lack, in place of them
 } Parameters;
 
 // `totals` is outer x chunks x 3 x inner.
@@ -158,7 +159,8 @@ kernel void scan(const Parameters p, global float *out, global const float *in,
 #endif
       for (uint i = begin; i < stop && !(SHARED && p.totals_only); i++) {
         value = combined(value, term(READ(from + i * pitch)));
-        if (!p.totals_only) WRITE(rounded(value), to + i * pitch);
+        if (p.totals_only) continue;
+        WRITE(!PRODUCT && p.remainders ? settled(value).low : rounded(value), to + i * pitch);
       }
       if (!SHARED) carry = value;
     }

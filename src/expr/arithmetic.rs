@@ -70,4 +70,6 @@ elementwise! { "arithmetic":
     /// An integer position from 0 as an index from 1.
     POSITION_TO_INDEX "positionToIndex" (a) = a + 1.0, "convert_real(as_integers(a) + 1)",
         int: a.wrapping_add(1);
+    /// On a device, `a` holds an integer's bits.
+    COUNT_TO_NUMBER "countToNumber" (a) = a, "convert_real(as_integers(a))", int: a;
 }

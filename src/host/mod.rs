@@ -3,6 +3,7 @@
 pub mod convolve;
 mod cursor;
 mod element;
+pub mod histogram;
 mod indexing;
 mod map;
 pub mod masked;
@@ -11,6 +12,7 @@ mod memory;
 pub mod order;
 mod random;
 mod reduce;
+pub mod sampling;
 
 use crate::backend::{self, Backend, Indices, Scale, Scatter};
 use crate::error::Result;

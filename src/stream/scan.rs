@@ -18,6 +18,21 @@ const MIN_ITEM_STEPS: usize = 256;
 impl Stream {
     /// Both arrays are contiguous, and apart.
     pub fn scan(&self, combine: Combine, out: Array, x: Array, dim: usize) -> Result<()> {
+        self.launch_scan(combine, [out, x], dim, false)
+    }
+
+    /// What each of the running sums that `scan` gives has lost to rounding.
+    pub fn scan_remainders(&self, out: Array, x: Array, dim: usize) -> Result<()> {
+        self.launch_scan(Combine::Sum, [out, x], dim, true)
+    }
+
+    fn launch_scan(
+        &self,
+        combine: Combine,
+        [out, x]: [Array; 2],
+        dim: usize,
+        remainders: bool,
+    ) -> Result<()> {
         let (tuning, sizes) = (&self.tuning, x.layout.sizes());
         let (length, inner) = (sizes[dim], sizes[dim + 1..].iter().product::<usize>());
         let outer = x.layout.count() / (length * inner);
@@ -47,7 +62,7 @@ impl Stream {
         for totals_only in (0..=usize::from(is_cut)).rev() {
             let mut words = Words::default();
             words.sizes([out.layout.offset(), x.layout.offset(), length, inner]);
-            words.sizes([chunks.size, chunks.count, tasks, share, totals_only]);
+            words.sizes([chunks.size, chunks.count, tasks, share, totals_only, remainders.into()]);
             let args = [words.arg(), Arg::Out(out.buffer), Arg::In(x.buffer), Arg::Out(&totals)];
             self.launch(&kernel, range, &args)?;
         }

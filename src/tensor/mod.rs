@@ -19,6 +19,7 @@ pub mod random;
 pub mod reduce;
 pub mod sampling;
 pub mod scan;
+pub mod statistics;
 mod storage;
 mod view;
 

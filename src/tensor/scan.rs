@@ -6,11 +6,7 @@ use crate::expr::Combine;
 use crate::host::{self, Host};
 
 pub fn scan(combine: Combine, result: &Tensor, x: &View, dim: usize) -> Result<()> {
-    into_view(combine, &result.resized(x.sizes())?, x, dim)
-}
-
-/// `out` has the sizes of `x`.
-pub fn into_view(combine: Combine, out: &View, x: &View, dim: usize) -> Result<()> {
+    let out = result.resized(x.sizes())?;
     if let Some(stream) = x.stream() {
         let x = x.contiguous()?;
         return out.write_contiguous(&[&x], |out| {

@@ -1,5 +1,6 @@
 -- Puts the native tensors into a `torch` table: ours, or a real Torch7's.
 
+local alias = require 'cltorch.tensor.alias'
 local classes = require 'cltorch.tensor.classes'
 local native = require 'cltorch.load_native'
 local pieces = require 'cltorch.tensor.pieces'
@@ -39,6 +40,7 @@ function tensor.installHost(torch)
     torch[name] = fn
   end
   torch.split, torch.chunk = pieces.split, pieces.chunk
+  torch.multinomialAliasSetup, torch.multinomialAlias = alias.setup, alias.draw
   torch._gen = native.defaultGenerator()
   installDefaultType(torch)
 end

@@ -1,0 +1,43 @@
+// Counts the elements of contiguous rows into equal bins. A task is one chunk of a row. The host
+// defines LOCAL_BINS, the most bins that a group counts in its own memory first.
+
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef struct {
+  uint offset, rows, length, bins;
+  uint chunk, chunks, share, op;
+} Parameters;
+
+// `limits` holds the least and the greatest value to count. `counts` starts as zeros.
+kernel void histogram(const Parameters p, global const float *in, global const float *limits,
+                      global uint *counts, global uint *fault) {
+  local uint tallies[LOCAL_BINS];
+  const float margin = limits[0] == limits[1] ? 1.0f : 0.0f;
+  const float low = limits[0] - margin, high = limits[1] + margin, span = high - low;
+  const uint local_bins = p.bins <= LOCAL_BINS ? p.bins : 0;
+  if (isinf(low) || isinf(high) || isinf(span)) atomic_cmpxchg(fault, 0, p.op);
+
+  FOR_GROUP_TASKS(task, p.rows * p.chunks, p.share) {
+    const uint row = task / p.chunks, part = task % p.chunks;
+    const uint end = min((part + 1) * p.chunk, p.length);
+    global const float *line = in + p.offset + (size_t)row * p.length;
+    global uint *own = counts + (size_t)row * p.bins;
+
+    for (uint bin = MEMBER; bin < local_bins; bin += TEAM) tallies[bin] = 0;
+    TEAM_BARRIER;
+    for (uint i = part * p.chunk + MEMBER; i < end; i += TEAM) {
+      const float x = line[i], fraction = span > 0.0f ? (x - low) / span : 0.5f;
+      if (!(x >= low && x <= high)) continue;
+      const uint bin = min((uint)(fraction * p.bins), p.bins - 1);
+      if (local_bins > 0) {
+        TALLY(tallies[bin]);
+      } else {
+        atomic_inc(own + bin);
+      }
+    }
+    TEAM_BARRIER;
+    for (uint bin = MEMBER; bin < local_bins; bin += TEAM) {
+      if (tallies[bin] > 0) atomic_add(own + bin, tallies[bin]);
+    }
+  }
+}
