@@ -35,6 +35,13 @@ typedef JOIN(int, WIDTH) integers;
 #endif
 #endif
 
+// PoCL's own `prefetch` does nothing.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
+#else
+#define PREFETCH(p)
+#endif
+
 #define ZERO ((real)(0.0f))
 #define ONE ((real)(1.0f))
 

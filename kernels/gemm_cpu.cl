@@ -111,6 +111,8 @@ INLINE void multiply(const uint height, const uint vectors, local const float *a
                      local const float *b, uint depth, const Target *t, uint rows, uint columns) {
   real sums[MR][NV];
   FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
+  // The results' lines arrive while the sums are made.
+  FOR_ROWS(r) for (uint c = 0; c < NR; c += 16) PREFETCH(t->out + r * t->out_row + c + 15);
 
 #pragma unroll 4
   for (size_t k = 0; k < depth; k++) {
