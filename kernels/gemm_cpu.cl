@@ -1,13 +1,8 @@
 // GEMM for CPUs. A work-item packs blocks of `a` and `b` into its own local memory, so a product
-// is one launch, and keeps MR rows of NV vectors of `out` in registers. The host defines:
-//
-//   MR, NV    the register block
-//   KC        the depth of a packed block
-//   MC, NC    the rows of `a` and the columns of `b` that are packed at a time
+// is one launch. The host defines MC, the rows of `a` that are packed at a time, and makes tiles
+// no wider than the local memory has room for.
 
-#define NR (NV * WIDTH)
-// Padded, so that the rows of a register block fall into different cache sets.
-#define A_PITCH (KC + 16)
+typedef real Block;
 
 INLINE void transpose8(global const float *from, size_t from_pitch, local float *to, uint to_pitch) {
   float8 r[8], t[8];
@@ -102,27 +97,13 @@ static __attribute__((noinline)) void store_edge(const real *sums, const Target 
   }
 }
 
-// Constant bounds, so that the loops unroll before `multiply` is inlined.
-#define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MR; r++) if (r < height)
-#define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < NV; v++) if (v < vectors)
-
 // Multiplies `height` packed rows by one panel. `height` and `vectors` are constants.
 INLINE void multiply(const uint height, const uint vectors, local const float *a,
                      local const float *b, uint depth, const Target *t, uint rows, uint columns) {
   real sums[MR][NV];
-  FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
   // The results' lines arrive while the sums are made.
-  FOR_ROWS(r) for (uint c = 0; c < NR; c += 16) PREFETCH(t->out + r * t->out_row + c + 15);
-
-#pragma unroll 4
-  for (size_t k = 0; k < depth; k++) {
-    real panel[NV];
-    FOR_VECTORS(v) panel[v] = ((local const real *)b)[k * NV + v];
-    FOR_ROWS(r) {
-      const real weight = (real)(a[r * A_PITCH + k]);
-      FOR_VECTORS(v) sums[r][v] += weight * panel[v];
-    }
-  }
+  FOR_ROWS(r) for (uint c = 15; c < NR; c += 16) PREFETCH(t->out + r * t->out_row + c);
+  accumulate(height, vectors, a, b, depth, sums);
 
   if (rows < height || columns < vectors * WIDTH || t->out_column != 1 || t->addend_column != 1) {
     real spilled[MR * NV];
@@ -158,44 +139,37 @@ static __attribute__((noinline)) void multiply_band(local const float *a, local 
   }
 }
 
-// The blocks are a parameter, because PoCL miscompiles local arrays that reach a function that is
-// not inlined.
-kernel void gemm(const Product p, global float *out, global const float *addend, global const float *a,
-                 global const float *b, local real *blocks_memory) {
-  local float *packed_a = (local float *)blocks_memory, *packed_b = packed_a + MC * A_PITCH;
-
-  const uint tiles = p.tiles_m * p.tiles_n, batch = get_group_id(0) / tiles, tile = get_group_id(0) % tiles;
-  const uint m_begin = tile / p.tiles_n * p.tile_m, m_end = min(p.m, m_begin + p.tile_m);
-  const uint n0 = tile % p.tiles_n * p.tile_n, columns = min(p.n - n0, p.tile_n);
-  out = BATCH(out, p.out, batch);
-  addend = BATCH(addend, p.addend, batch);
-  a = BATCH(a, p.a, batch);
-  b = BATCH(b, p.b, batch);
+INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, float alpha, global float *out,
+                          global const float *addend, global const float *a, global const float *b,
+                          local Block *blocks) {
+  local float *packed_a = (local float *)blocks, *packed_b = packed_a + MC * A_PITCH;
+  const uint m_end = min(p->m, m_begin + p->tile_m), columns = min(p->n - n0, p->tile_n);
 
   // Equal blocks, so that the last is not a sliver.
-  const uint blocks = (p.k + KC - 1) / KC, block_depth = ((p.k + blocks - 1) / blocks + 7) & ~7u;
-  for (uint k0 = 0; k0 < p.k; k0 += block_depth) {
-    const uint depth = min(p.k - k0, block_depth);
-    pack_panels(packed_b, CELL(b, p.b, k0, n0), p.b, depth, columns);
+  const uint passes = (p->k + KC - 1) / KC, block_depth = ((p->k + passes - 1) / passes + 7) & ~7u;
+  for (uint k0 = 0; k0 < p->k; k0 += block_depth) {
+    const uint depth = min(p->k - k0, block_depth);
+    pack_panels(packed_b, CELL(b, p->b, k0, n0), p->b, depth, columns);
 
     // Later blocks add to what the first one stored.
-    const bool fresh = k0 == 0 && p.beta != 0.0f;
+    const bool fresh = k0 == 0 && p->beta != 0.0f;
     global const float *earlier = fresh ? addend : out;
-    const Strides earlier_strides = fresh ? p.addend : p.out;
+    const Strides strides = fresh ? p->addend : p->out;
 
     for (uint m0 = m_begin; m0 < m_end; m0 += MC) {
       const uint rows = min(m_end - m0, (uint)MC);
-      pack(packed_a, A_PITCH, CELL(a, p.a, m0, k0), p.a.row, p.a.column, rows, depth);
+      pack(packed_a, A_PITCH, CELL(a, p->a, m0, k0), p->a.row, p->a.column, rows, depth);
       for (uint r = rows; r % MR != 0; r++) {
         for (uint k = 0; k < depth; k += WIDTH) store_whole(ZERO, packed_a + r * A_PITCH + k);
       }
       for (uint r = 0; r < rows; r += MR) {
         const Target target = {
-            CELL(out, p.out, m0 + r, n0), CELL(earlier, earlier_strides, m0 + r, n0),
-            p.out.row, p.out.column, earlier_strides.row, earlier_strides.column,
-            p.alpha, k0 == 0 ? p.beta : 1.0f,
+            CELL(out, p->out, m0 + r, n0), CELL(earlier, strides, m0 + r, n0),
+            p->out.row, p->out.column, strides.row, strides.column,
+            alpha, k0 == 0 ? p->beta : 1.0f,
         };
-        multiply_band(packed_a + r * A_PITCH, packed_b, depth, target, min(rows - r, (uint)MR), columns);
+        const uint height = min(rows - r, (uint)MR);
+        multiply_band(packed_a + r * A_PITCH, packed_b, depth, target, height, columns);
       }
     }
   }

@@ -14,6 +14,8 @@
 // Padded against bank conflicts when a tile is stored transposed.
 #define PITCH(width) ((width) + 4)
 
+typedef float4 Block;
+
 // Element `i` of a tile as (k, place across). Neighbours in `i` are neighbours in global memory.
 INLINE uint2 tile_place(uint i, const uint width, bool along_k) {
   return along_k ? (uint2)(i % TK, i / TK) : (uint2)(i / width, i % width);
@@ -37,15 +39,13 @@ INLINE void stage(local float *tile, const float *share, const uint width, bool 
   }
 }
 
-kernel void gemm(const Product p, global float *out, global const float *addend, global const float *a,
-                 global const float *b) {
-  local float4 a_tile[TK * PITCH(TM) / 4], b_tile[TK * PITCH(TN) / 4];
-
-  const uint tiles = p.tiles_m * p.tiles_n, batch = get_group_id(0) / tiles, tile = get_group_id(0) % tiles;
-  const uint m0 = tile / p.tiles_n * TM, n0 = tile % p.tiles_n * TN;
+INLINE void multiply_tile(const Product *p, uint m0, uint n0, float alpha, global float *out,
+                          global const float *addend, global const float *a, global const float *b,
+                          local Block *blocks) {
+  local float4 *a_tile = blocks, *b_tile = blocks + TK * PITCH(TM) / 4;
   const uint item_m = get_local_id(0) / ITEMS_N, item_n = get_local_id(0) % ITEMS_N;
-  a = CELL(BATCH(a, p.a, batch), p.a, m0, 0);
-  b = CELL(BATCH(b, p.b, batch), p.b, 0, n0);
+  a = CELL(a, p->a, m0, 0);
+  b = CELL(b, p->b, 0, n0);
 
   float4 sums[RM][RN / 4];
 #pragma unroll
@@ -55,17 +55,17 @@ kernel void gemm(const Product p, global float *out, global const float *addend,
   }
 
   float a_share[TM * TK / ITEMS], b_share[TN * TK / ITEMS];
-  fetch(a_share, TM, a, p.a.row, p.a.column, p.m - m0, p.k);
-  fetch(b_share, TN, b, p.b.column, p.b.row, p.n - n0, p.k);
+  fetch(a_share, TM, a, p->a.row, p->a.column, p->m - m0, p->k);
+  fetch(b_share, TN, b, p->b.column, p->b.row, p->n - n0, p->k);
 
-  for (uint k0 = 0; k0 < p.k; k0 += TK) {
-    stage((local float *)a_tile, a_share, TM, p.a.column < p.a.row);
-    stage((local float *)b_tile, b_share, TN, p.b.row < p.b.column);
+  for (uint k0 = 0; k0 < p->k; k0 += TK) {
+    stage((local float *)a_tile, a_share, TM, p->a.column < p->a.row);
+    stage((local float *)b_tile, b_share, TN, p->b.row < p->b.column);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const uint next = min(k0 + TK, p.k);
-    fetch(a_share, TM, CELL(a, p.a, 0, next), p.a.row, p.a.column, p.m - m0, p.k - next);
-    fetch(b_share, TN, CELL(b, p.b, next, 0), p.b.column, p.b.row, p.n - n0, p.k - next);
+    const uint next = min(k0 + TK, p->k);
+    fetch(a_share, TM, CELL(a, p->a, 0, next), p->a.row, p->a.column, p->m - m0, p->k - next);
+    fetch(b_share, TN, CELL(b, p->b, next, 0), p->b.column, p->b.row, p->n - n0, p->k - next);
 
     for (uint k = 0; k < TK; k++) {
       float4 columns[RN / 4];
@@ -86,8 +86,6 @@ kernel void gemm(const Product p, global float *out, global const float *addend,
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  out = BATCH(out, p.out, batch);
-  addend = BATCH(addend, p.addend, batch);
 #pragma unroll
   for (uint r = 0; r < RM; r++) {
     const uint row = m0 + (r / 4 * ITEMS_M + item_m) * 4 + r % 4;
@@ -95,12 +93,12 @@ kernel void gemm(const Product p, global float *out, global const float *addend,
     for (uint c = 0; c < RN / 4; c++) {
       const uint first = n0 + (c * ITEMS_N + item_n) * 4;
       float results[4];
-      vstore4(p.alpha * sums[r][c], 0, results);
+      vstore4(alpha * sums[r][c], 0, results);
 #pragma unroll
       for (uint i = 0; i < 4; i++) {
-        if (row < p.m && first + i < p.n) {
-          const float earlier = p.beta == 0.0f ? 0.0f : p.beta * *CELL(addend, p.addend, row, first + i);
-          *CELL(out, p.out, row, first + i) = results[i] + earlier;
+        if (row < p->m && first + i < p->n) {
+          const float earlier = p->beta == 0.0f ? 0.0f : p->beta * *CELL(addend, p->addend, row, first + i);
+          *CELL(out, p->out, row, first + i) = results[i] + earlier;
         }
       }
     }

@@ -96,17 +96,19 @@ impl Stream {
         for input in inputs {
             cells.push(match input {
                 Input::Tensor(array) => {
+                    self.await_sums(array.buffer, false)?;
                     array.buffer.expect_intact()?;
                     Input::Tensor((array.buffer, array.layout.walk()))
                 }
                 Input::Number(number) => Input::Number(*number),
             });
         }
+        self.await_sums(out.buffer, true)?;
         let target = (out.buffer, out.layout.walk());
         let join = || self.fuser.borrow_mut().group.join(op, count, &target, &cells);
 
         if !join() {
-            self.flush()?;
+            self.flush_group()?;
             if !join() {
                 return self.defer_through_copies(op, out, inputs);
             }
@@ -115,7 +117,11 @@ impl Stream {
         if count == out.buffer.len() {
             out.buffer.set_lost(false);
         }
-        if self.fuser.borrow().mode == Fusion::Off { self.flush() } else { Ok(()) }
+        if self.fuses() { Ok(()) } else { self.flush_group() }
+    }
+
+    pub(super) fn fuses(&self) -> bool {
+        self.fuser.borrow().mode != Fusion::Off
     }
 
     /// For operands whose shapes share no loop nest. A contiguous copy suits every nest.
@@ -144,13 +150,15 @@ impl Stream {
         Ok(copy)
     }
 
-    pub(super) fn flush_if_pending(&self, buffer: &Rc<Buffer>) -> Result<()> {
+    /// Launches the deferred work that must come before a read or write of `buffer`.
+    pub(super) fn flush_for(&self, buffer: &Rc<Buffer>, writes: bool) -> Result<()> {
+        self.await_sums(buffer, writes)?;
         let pending = self.fuser.borrow().group.touches(buffer);
-        if pending { self.flush() } else { Ok(()) }
+        if pending { self.flush_group() } else { Ok(()) }
     }
 
     /// Launches the open group. If that fails, what it should have written is marked as lost.
-    pub fn flush(&self) -> Result<()> {
+    pub(super) fn flush_group(&self) -> Result<()> {
         let fuser = &mut *self.fuser.borrow_mut();
         if fuser.group.steps.is_empty() {
             return Ok(());

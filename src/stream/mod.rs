@@ -1,5 +1,6 @@
 //! The backend for one device: its open group of fused operations, kernels and transfers.
 
+mod backlog;
 mod chunks;
 mod convolve;
 mod custom;
@@ -51,6 +52,7 @@ pub struct Stream {
     compiler: Compiler,
     kernels: kernels::Built,
     fuser: RefCell<elementwise::Fuser>,
+    backlog: RefCell<backlog::Backlog<Buffer>>,
     faults: fault::Faults,
     user_kernels: custom::Built,
 }
@@ -76,6 +78,7 @@ impl Stream {
             compiler,
             kernels: kernels::Built::default(),
             fuser: RefCell::new(elementwise::Fuser::new(settings.fusion, info.parameter_bytes)),
+            backlog: RefCell::default(),
             faults: fault::Faults::default(),
             user_kernels: custom::Built::default(),
         })
@@ -93,7 +96,7 @@ impl Stream {
 
     /// Gives back to the driver all memory that no reachable tensor holds.
     pub fn empty_cache(&self) -> Result<()> {
-        // The open group holds buffers too.
+        // Deferred work holds buffers too.
         self.flush()?;
         usage::collect();
         self.queue.finish()?;
@@ -105,9 +108,24 @@ impl Stream {
         self.pool.limit()
     }
 
-    /// Launches a kernel, after the open group.
+    /// Launches all deferred work.
+    pub fn flush(&self) -> Result<()> {
+        self.flush_group()?;
+        self.run_sums(backlog::Backlog::take_any)
+    }
+
+    fn await_sums(&self, buffer: &Buffer, writes: bool) -> Result<()> {
+        self.run_sums(|backlog| backlog.take_blocking(buffer, writes))
+    }
+
+    /// Launches a kernel, after the open group and any sums that it depends on.
     pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
-        self.flush()?;
+        self.flush_group()?;
+        for arg in args {
+            if let Arg::In(buffer) | Arg::Out(buffer) = arg {
+                self.await_sums(buffer, matches!(arg, Arg::Out(_)))?;
+            }
+        }
         self.queue.launch(kernel, range, args)
     }
 

@@ -41,7 +41,7 @@ impl Stream {
             self.upload(staged, source)?;
             return self.map(&arithmetic::COPY, out, &[Input::Tensor(staged)]);
         }
-        self.flush_if_pending(out.buffer)?;
+        self.flush_for(out.buffer, true)?;
         let offset = out.layout.offset();
         if let Some(cells) = direct(source, out) {
             self.queue.write_now(out.buffer, offset, cells)?;
@@ -113,7 +113,7 @@ impl Stream {
             true => (Rc::clone(source.buffer), source.layout.offset()),
             false => (self.contiguous_copy(source)?, 0),
         };
-        self.flush_if_pending(&buffer)?;
+        self.flush_for(&buffer, false)?;
         buffer.expect_intact()?;
         self.report_faults()?;
         self.queue.read(&buffer, offset, cells)

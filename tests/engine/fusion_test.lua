@@ -92,3 +92,37 @@ test('a pending operation keeps its collected operands', function()
   local other = torch.FloatTensor(64):fill(100):cl()
   check.equal({ x:sum(), other:sum() }, { 192, 6400 })
 end)
+
+test('products added to one matrix share a launch, and see the values of their time', function()
+  local a, b = torch.ClTensor { { 1, 2 }, { 3, 4 } }, torch.ClTensor { { 1, 0 }, { 1, 1 } }
+  local flat = torch.ClTensor(6):zero()
+  local weights, bias = flat:narrow(1, 1, 4):view(2, 2), flat:narrow(1, 5, 2)
+  local launches = counted('launches', function()
+    for step = 1, 10 do
+      weights:addmm(step, a, b)
+      bias:addmv(a:t(), b[2])
+    end
+  end)
+  check.equal({ launches, flat }, { 2, { 165, 110, 385, 220, 40, 60 } })
+
+  local changes = {
+    function()
+      a:mul(2)
+    end,
+    function()
+      a:copy(a:float():mul(2))
+    end,
+    function()
+      a:mm(a:clone(), torch.ClTensor { { 2, 0 }, { 0, 2 } })
+    end,
+    function()
+      a:addmm(a:clone(), torch.ClTensor { { 1, 0 }, { 0, 1 } })
+    end,
+  }
+  for _, double in ipairs(changes) do
+    a:fill(1)
+    weights:zero():addmm(a, b)
+    double()
+    check.equal(weights:addmm(a, b):sum(2), { { 9 }, { 9 } })
+  end
+end)

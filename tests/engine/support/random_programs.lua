@@ -1,4 +1,4 @@
--- Runs seeded element-wise programs on views that alias in every way, and prints the results as a
+-- Runs seeded programs on views that alias in every way, and prints the results as a
 -- Lua table:  clth random_programs.lua TYPE FIRST_SEED LAST_SEED
 
 local typeName, firstSeed, lastSeed = arg[1], tonumber(arg[2]), tonumber(arg[3])
@@ -20,7 +20,7 @@ local CUTS = {
   end,
 }
 
--- Each keeps values within [-2, 2].
+-- None lets values grow much.
 local STATEMENTS = {
   function(out, a)
     out:copy(a)
@@ -36,6 +36,11 @@ local STATEMENTS = {
   end,
   function(out, a)
     out:csub(a):sigmoid()
+  end,
+  function(out, a, b, number)
+    if out:dim() + a:dim() + b:dim() < 6 then return end
+    local square = a:narrow(2, 1, ROWS)
+    out:addmm(number / 9, square, b):addmm(-number / 9, square:t(), b)
   end,
 }
 

@@ -1,0 +1,23 @@
+// The entry of both families' GEMM: one work-group for each tile of `out`. The host defines
+// MAX_TERMS, and FACTORS(X), which applies X to the number of each factor.
+
+#define FACTOR_PARAMETER(i) global const float *factor##i,
+#define FACTOR(i) factor##i,
+
+// The blocks are a parameter, because PoCL miscompiles local arrays that reach a function that is
+// not inlined.
+kernel void gemm(const Product p, global float *out, global const float *addend,
+                 FACTORS(FACTOR_PARAMETER) local Block *blocks) {
+  global const float *factors[] = {FACTORS(FACTOR)};
+  const uint tiles = p.tiles_m * p.tiles_n, tile = get_group_id(0) % tiles;
+  const size_t batch = get_group_id(0) / tiles;
+  out += p.out_offset + batch * p.out.batch;
+  addend += p.addend_offset + batch * p.addend.batch;
+
+  for (uint i = 0; i < (MAX_TERMS == 1 ? 1 : p.term_count); i++) {
+    global const float *a = factors[2 * i] + p.terms[i].a_offset + batch * p.a.batch;
+    global const float *b = factors[2 * i + 1] + p.terms[i].b_offset + batch * p.b.batch;
+    multiply_tile(&p, tile / p.tiles_n * p.tile_m, tile % p.tiles_n * p.tile_n, p.terms[i].alpha,
+                  out, addend, a, b, blocks);
+  }
+}
