@@ -1,1 +1,257 @@
-//! Factorisations and solvers.
+//! Torch7's LAPACK functions. All compute on the host in doubles, whatever the tensors' type, and
+//! write their results only once nothing can fail on the numbers.
+
+use super::{Tensor, View};
+use crate::dtype::DType;
+use crate::error::{Result, bail, ensure};
+use crate::host::householder::Reflectors;
+use crate::host::lapack::{self, Matrix};
+use crate::host::{eigen, spectral};
+use crate::layout::Layout;
+
+/// A vector is one column.
+fn read_unchecked(view: &View) -> Result<Matrix> {
+    let name = || view.place().class().tensor_name();
+    ensure!(
+        !view.dtype().is_integer(),
+        "only defined for floating-point tensors, got a {}",
+        name()
+    );
+    let columns = match view.rank() {
+        1 => view.clone(),
+        2 => view.map_layout(|layout| layout.transpose(0, 1)),
+        rank => bail!("expected a vector or a matrix, got {rank} dimensions"),
+    };
+    let rows = view.sizes()[0];
+    Ok(Matrix::from_vec(rows, view.count() / rows, columns.numbers()?))
+}
+
+fn is_finite(matrix: &Matrix) -> bool {
+    matrix.iter().all(|x| x.is_finite())
+}
+
+fn finite(matrix: Matrix) -> Result<Matrix> {
+    ensure!(is_finite(&matrix), "the input holds NaN or infinity");
+    Ok(matrix)
+}
+
+fn read(view: &View) -> Result<Matrix> {
+    finite(read_unchecked(view)?)
+}
+
+fn expect_square(a: &View) -> Result<()> {
+    ensure!(a.sizes()[0] == a.sizes()[1], "the matrix must be square, got {}", a.layout.shape());
+    Ok(())
+}
+
+/// The upper triangle, or the transpose of the lower. The other may hold anything.
+fn read_triangle(a: &View, lower: bool) -> Result<Matrix> {
+    expect_square(a)?;
+    finite(transposed_if(lower, read_unchecked(a)?).upper_triangle())
+}
+
+fn read_symmetric(a: &View, lower: bool) -> Result<Matrix> {
+    let mut matrix = read_triangle(a, lower)?;
+    matrix.fill_lower_triangle_with_upper_triangle();
+    Ok(matrix)
+}
+
+/// The right-hand sides for `a`.
+fn read_sides(b: &View, a: &View) -> Result<Matrix> {
+    let (matrix, [a_shape, b_shape]) = (read(b)?, [a, b].map(|view| view.layout.shape()));
+    ensure!(matrix.nrows() == a.sizes()[0], "size mismatch: A is {a_shape}, but B is {b_shape}");
+    Ok(matrix)
+}
+
+fn transposed_if(wanted: bool, matrix: Matrix) -> Matrix {
+    if wanted { matrix.transpose() } else { matrix }
+}
+
+/// How a result is laid out.
+#[derive(Clone, Copy)]
+enum Form {
+    Vector,
+    RowMajor,
+    ColumnMajor,
+    /// Column-major, and only these first rows show. The others stay in the storage.
+    Top(usize),
+}
+
+fn store(result: &Tensor, matrix: &Matrix, form: Form) -> Result<()> {
+    let (rows, columns) = matrix.shape();
+    let by_columns = |rows_shown, offset| {
+        Layout::strided(&[rows_shown, columns], |dim| Some([1, rows][dim]), offset)
+    };
+    let values = View::of_numbers(DType::Double, matrix.iter().copied())?;
+    let shown = match form {
+        Form::Vector => return result.assign(&values),
+        Form::RowMajor => return result.assign(&values.with_layout(by_columns(rows, 0)?)),
+        Form::ColumnMajor => rows,
+        Form::Top(shown) => shown,
+    };
+    let old = result.layout().clone();
+    // Other strides would reach cells that are not this view's.
+    if old.sizes() == [shown, columns] && !old.is_contiguous() {
+        return result.assign(&values.with_layout(by_columns(shown, 0)?));
+    }
+    result.set(result.storage(), Layout::run(old.offset(), values.count()))?;
+    result.view()?.copy_from(&values)?;
+    result.set(result.storage(), by_columns(shown, old.offset())?)
+}
+
+fn deliver(results: &[(&Tensor, &Matrix, Form)]) -> Result<()> {
+    let all_finite = results.iter().all(|(_, matrix, _)| is_finite(matrix));
+    ensure!(
+        all_finite,
+        "the result overflows: the matrix is too large in scale, or nearly singular"
+    );
+    results.iter().try_for_each(|&(result, matrix, form)| store(result, matrix, form))
+}
+
+fn deliver_one(result: &Tensor, matrix: &Matrix) -> Result<()> {
+    deliver(&[(result, matrix, Form::ColumnMajor)])
+}
+
+pub fn gesv([x, lu]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {
+    expect_square(a)?;
+    let mut solution = read_sides(b, a)?;
+    let factors = lapack::solve(read(a)?, &mut solution)?;
+    deliver(&[(x, &solution, Form::ColumnMajor), (lu, &factors, Form::ColumnMajor)])
+}
+
+pub fn inverse(result: &Tensor, a: &View) -> Result<()> {
+    expect_square(a)?;
+    let matrix = read(a)?;
+    let mut solution = Matrix::identity(matrix.nrows(), matrix.nrows());
+    lapack::solve(matrix, &mut solution)?;
+    deliver_one(result, &solution)
+}
+
+pub fn gels([x, qr]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {
+    let [solution, factors] = lapack::least_squares(read(a)?, read_sides(b, a)?)?;
+    deliver(&[(x, &solution, Form::Top(a.sizes()[1])), (qr, &factors, Form::ColumnMajor)])
+}
+
+pub struct Triangle {
+    pub lower: bool,
+    pub transposed: bool,
+    /// Whether the diagonal is taken to be ones.
+    pub unit: bool,
+}
+
+pub fn trtrs([x, copy]: [&Tensor; 2], b: &View, a: &View, triangle: Triangle) -> Result<()> {
+    expect_square(a)?;
+    let (whole, mut solution) = (read_unchecked(a)?, read_sides(b, a)?);
+    let mut upper = transposed_if(triangle.lower, whole.clone()).upper_triangle();
+    if triangle.unit {
+        upper.fill_diagonal(1.0);
+    }
+    lapack::solve_triangular(
+        &finite(upper)?,
+        triangle.lower != triangle.transposed,
+        &mut solution,
+    )?;
+    deliver_one(x, &solution)?;
+    store(copy, &whole, Form::ColumnMajor)
+}
+
+pub fn potrf(result: &Tensor, a: &View, lower: bool) -> Result<()> {
+    deliver_one(result, &transposed_if(lower, lapack::cholesky(read_symmetric(a, lower)?)?))
+}
+
+pub fn potrs(result: &Tensor, b: &View, factor: &View, lower: bool) -> Result<()> {
+    let mut solution = read_sides(b, factor)?;
+    lapack::solve_cholesky(&read_triangle(factor, lower)?, &mut solution)?;
+    deliver_one(result, &solution)
+}
+
+pub fn potri(result: &Tensor, factor: &View, lower: bool) -> Result<()> {
+    let upper = read_triangle(factor, lower)?;
+    let mut solution = Matrix::identity(upper.nrows(), upper.nrows());
+    lapack::solve_cholesky(&upper, &mut solution)?;
+    solution.fill_lower_triangle_with_upper_triangle();
+    deliver_one(result, &solution)
+}
+
+/// A negative tolerance stands for the rounding error of the tensor's type.
+pub fn pstrf([result, pivots]: [&Tensor; 2], a: &View, lower: bool, tolerance: f64) -> Result<()> {
+    let matrix = read_symmetric(a, lower)?;
+    let epsilon = if a.dtype() == DType::Double { f64::EPSILON } else { f32::EPSILON.into() };
+    let rounding = matrix.nrows() as f64 * epsilon / 2.0 * matrix.diagonal().amax();
+    let (upper, order) =
+        lapack::pivoted_cholesky(matrix, if tolerance < 0.0 { rounding } else { tolerance })?;
+    deliver_one(result, &transposed_if(lower, upper))?;
+    pivots.assign(&View::of_numbers(DType::Int, order.iter().map(|&i| (i + 1) as f64))?)
+}
+
+pub fn symeig([e, v]: [&Tensor; 2], a: &View, with_vectors: bool, lower: bool) -> Result<()> {
+    let [values, vectors] = spectral::symmetric_eigen(&read_symmetric(a, lower)?)?;
+    let results = [(e, &values, Form::Vector), (v, &vectors, Form::ColumnMajor)];
+    deliver(&results[..1 + usize::from(with_vectors)])
+}
+
+pub fn eig([e, v]: [&Tensor; 2], a: &View, with_vectors: bool) -> Result<()> {
+    expect_square(a)?;
+    match eigen::eigen(&read(a)?, with_vectors)? {
+        (values, None) => deliver(&[(e, &values, Form::RowMajor)]),
+        (values, Some(vectors)) => {
+            deliver(&[(e, &values, Form::RowMajor), (v, &vectors, Form::ColumnMajor)])
+        }
+    }
+}
+
+pub fn svd([u, s, v]: [&Tensor; 3], a: &View, whole: bool) -> Result<()> {
+    let [left, values, right] = spectral::svd(&read(a)?, whole)?;
+    deliver(&[
+        (u, &left, Form::ColumnMajor),
+        (s, &values, Form::Vector),
+        (v, &right, Form::RowMajor),
+    ])
+}
+
+pub fn qr([q, r]: [&Tensor; 2], a: &View) -> Result<()> {
+    let factors = Reflectors::of(read(a)?);
+    deliver(&[
+        (q, &factors.q(factors.taus.len())?, Form::ColumnMajor),
+        (r, &factors.r(), Form::RowMajor),
+    ])
+}
+
+pub fn geqrf([packed, tau]: [&Tensor; 2], a: &View) -> Result<()> {
+    let factors = Reflectors::of(read(a)?);
+    let taus = Matrix::from_column_slice(factors.taus.len(), 1, &factors.taus);
+    deliver(&[(packed, &factors.packed, Form::ColumnMajor), (tau, &taus, Form::Vector)])
+}
+
+fn read_reflectors(packed: &View, tau: &View) -> Result<Reflectors> {
+    let (count, shape) = (tau.count(), packed.layout.shape());
+    let fits = packed.sizes().iter().all(|&size| count <= size);
+    ensure!(fits, "size mismatch: a matrix of size {shape} cannot hold {count} reflectors");
+    Ok(Reflectors { packed: read(packed)?, taus: read(tau)?.data.into() })
+}
+
+/// Columns past the reflectors stay as they are.
+pub fn orgqr(result: &Tensor, packed: &View, tau: &View) -> Result<()> {
+    let mut factors = read_reflectors(packed, tau)?;
+    let q = factors.q(tau.count())?;
+    factors.packed.columns_mut(0, tau.count()).copy_from(&q);
+    deliver_one(result, &factors.packed)
+}
+
+/// Multiplies `c` by Q or its transpose, which stands on the left unless `on_right`.
+pub fn ormqr(
+    result: &Tensor,
+    [packed, tau, c]: [&View; 3],
+    on_right: bool,
+    transposed: bool,
+) -> Result<()> {
+    let (factors, order) = (read_reflectors(packed, tau)?, packed.sizes()[0]);
+    let mut product = transposed_if(on_right, read(c)?);
+    ensure!(
+        product.nrows() == order,
+        "size mismatch: Q is [{order} x {order}], but the matrix is {}",
+        c.layout.shape()
+    );
+    factors.apply(&mut product, transposed != on_right);
+    deliver_one(result, &transposed_if(on_right, product))
+}
