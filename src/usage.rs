@@ -2,6 +2,7 @@
 //! collection is driven from this count.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 
 /// The least growth between two collections.
 const MIN_GROWTH: usize = 64 << 20;
@@ -9,22 +10,27 @@ const MIN_GROWTH: usize = 64 << 20;
 /// Runs a full collection and returns the size of the collector's own heap.
 pub type Collector = fn() -> usize;
 
+/// Not a thread's own, because a Lua state can be loaded on one thread and run on another.
+static COLLECTOR: OnceLock<Collector> = OnceLock::new();
+
 thread_local! {
     static LIVE: Cell<usize> = const { Cell::new(0) };
     static COLLECT_AT: Cell<usize> = const { Cell::new(MIN_GROWTH) };
-    static COLLECTOR: Cell<Option<Collector>> = const { Cell::new(None) };
+    static COLLECTING: Cell<bool> = const { Cell::new(false) };
 }
 
 pub fn set_collector(collector: Collector) {
-    COLLECTOR.set(Some(collector));
+    COLLECTOR.get_or_init(|| collector);
 }
 
 /// Frees unreachable tensors. Finalizers run, so the caller must hold no `RefCell` borrow.
 pub fn collect() {
-    // Taken, so that a finalizer that allocates does not start another collection.
-    if let Some(collector) = COLLECTOR.take() {
+    // A finalizer that allocates must not start another collection.
+    if let Some(collector) = COLLECTOR.get()
+        && !COLLECTING.replace(true)
+    {
         let heap = collector();
-        COLLECTOR.set(Some(collector));
+        COLLECTING.set(false);
         // A collection costs time in proportion to the heap, so a large heap earns more growth.
         let growth = MIN_GROWTH.max(LIVE.get() / 2).max(heap.saturating_mul(4));
         COLLECT_AT.set(LIVE.get().saturating_add(growth));

@@ -18,6 +18,13 @@ function cltorch.test()
   return require('cltorch.selftest').run()
 end
 
+---Examines the installation and tries every device. Prints each problem with its cure.
+---@param options? {seconds: number?}
+---@return boolean healthy
+function cltorch.doctor(options)
+  return require('cltorch.doctor').run(options)
+end
+
 ---Reads a `.t7` file. docs/files.md lists the options.
 ---@param path string
 ---@param options? table

@@ -4,7 +4,8 @@
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -28,6 +29,19 @@ impl Cache {
         let chosen = env::var_os("CLTORCH_CACHE_DIR").filter(|folder| !folder.is_empty());
         let folder = chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cltorch")));
         Self { folder, writes: Cell::new(0) }
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// The number of entries and their bytes; or why nothing can be stored.
+    pub fn examine(&self) -> io::Result<(usize, u64)> {
+        let folder = self.folder().ok_or_else(|| io::Error::other("there is no home folder"))?;
+        fs::create_dir_all(folder)?;
+        tempfile::tempfile_in(folder)?;
+        let entries = entries(folder)?;
+        Ok((entries.len(), entries.iter().map(|(_, bytes, _)| bytes).sum()))
     }
 
     fn path(&self, key: &str) -> Option<PathBuf> {
@@ -59,22 +73,23 @@ impl Cache {
     }
 }
 
-/// Removes the oldest entries that exceed `limit` bytes.
-fn trim(folder: &std::path::Path, limit: u64) -> io::Result<()> {
-    let mut entries: Vec<_> = fs::read_dir(folder)?
-        .filter_map(|entry| {
-            let path = entry.ok()?.path();
-            let metadata = path.metadata().ok()?;
-            (path.extension()? == EXTENSION).then_some((
-                metadata.modified().ok()?,
-                metadata.len(),
-                path,
-            ))
-        })
-        .collect();
+/// The time, size and path of each entry, oldest first.
+fn entries(folder: &Path) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
+    let describe = |entry: io::Result<fs::DirEntry>| {
+        let path = entry.ok()?.path();
+        let metadata =
+            path.metadata().ok().filter(|_| path.extension() == Some(EXTENSION.as_ref()))?;
+        Some((metadata.modified().ok()?, metadata.len(), path))
+    };
+    let mut entries: Vec<_> = fs::read_dir(folder)?.filter_map(describe).collect();
     entries.sort();
+    Ok(entries)
+}
+
+/// Removes the oldest entries that exceed `limit` bytes.
+fn trim(folder: &Path, limit: u64) -> io::Result<()> {
     let mut kept = 0;
-    for (_, bytes, path) in entries.iter().rev() {
+    for (_, bytes, path) in entries(folder)?.iter().rev() {
         kept += bytes;
         if kept > limit {
             // Another process may have removed it already.

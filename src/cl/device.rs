@@ -6,7 +6,7 @@ use opencl3::device::{self, Device};
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 
-use super::library;
+use super::{Check, library};
 
 /// In the order in which devices are listed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +49,8 @@ pub struct DeviceInfo {
 
 fn text(value: Result<String, ClError>) -> String {
     let value = value.unwrap_or_default();
-    let value = value.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    let value = value.split('\0').next().unwrap_or_default();
+    let value = value.trim_matches(|c: char| c.is_whitespace() || c == char::REPLACEMENT_CHARACTER);
     if value.is_empty() { "unknown" } else { value }.to_owned()
 }
 
@@ -68,7 +69,7 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     let global_memory = sane(device.global_mem_size(), 1 << 50, 1 << 30);
     let max_group_size = sane(device.max_work_group_size(), 1 << 20, 1);
     let first_dimension = device.max_work_item_sizes().map(|sizes| sizes.first().map_or(0, |n| *n));
-    let rounding = device.single_fp_config().unwrap_or(0);
+    let rounding = sane(device.single_fp_config(), 0xFF, 0);
     DeviceInfo {
         kind,
         name: text(device.name()),
@@ -93,27 +94,72 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     }
 }
 
-fn discover() -> Result<Vec<DeviceInfo>, String> {
-    let library = library::load().as_ref()?;
-    let mut found = Vec::new();
-    // A broken or empty platform must not hide the others.
-    for platform in get_platforms().unwrap_or_default() {
-        let ids = platform.get_devices(device::CL_DEVICE_TYPE_ALL).unwrap_or_default();
-        let usable = ids.into_iter().map(Device::new).filter(|d| d.available().unwrap_or(true));
-        found.extend(usable.map(|device| describe(&platform, device)));
-    }
-    if found.is_empty() {
-        return Err(format!(
-            "{library} loaded, but no platform offers a device. Install your GPU's OpenCL driver, \
-             or PoCL to run on the CPU (Debian and Ubuntu: apt install pocl-opencl-icd)"
-        ));
-    }
-    found.sort_by_key(|info| info.kind);
-    Ok(found)
+pub struct PlatformInfo {
+    pub name: String,
+    pub version: String,
+    /// The number of its usable devices, or the call that failed.
+    pub devices: Result<usize, String>,
 }
 
-/// All devices, GPUs first; or why there are none. The first call loads the drivers.
+/// What the search for devices met.
+#[derive(Default)]
+pub struct Survey {
+    /// Each library that was tried in vain, with the reason.
+    pub rejected: Vec<String>,
+    pub library: Option<String>,
+    pub platforms: Vec<PlatformInfo>,
+    /// GPUs first.
+    pub devices: Vec<DeviceInfo>,
+    /// Why there is no device, and the cure.
+    pub problem: Option<String>,
+}
+
+impl Survey {
+    fn add(&mut self, platform: &Platform) {
+        let ids = platform.get_devices(device::CL_DEVICE_TYPE_ALL).check("clGetDeviceIDs");
+        let devices = ids.map_err(|error| error.to_string()).map(|ids| {
+            let before = self.devices.len();
+            let usable = ids.into_iter().map(Device::new).filter(|d| d.available().unwrap_or(true));
+            self.devices.extend(usable.map(|device| describe(platform, device)));
+            self.devices.len() - before
+        });
+        let (name, version) = (text(platform.name()), text(platform.version()));
+        self.platforms.push(PlatformInfo { name, version, devices });
+    }
+
+    fn search(&mut self) -> Result<(), String> {
+        let library = library::load(&mut self.rejected)?;
+        self.library = Some(library.clone());
+        let without = |cause: &str| format!("{library} loaded, but {cause}. {}", library::CURE);
+        let platforms = get_platforms()
+            .check("clGetPlatformIDs")
+            .map_err(|error| without(&format!("it has no platform: {error}")))?;
+        // A broken or empty platform must not hide the others.
+        platforms.iter().for_each(|platform| self.add(platform));
+        self.devices.sort_by_key(|info| info.kind);
+        if !self.devices.is_empty() {
+            return Ok(());
+        }
+        let reasons = self.platforms.iter().map(|PlatformInfo { name, devices, .. }| {
+            format!("; {name}: {}", devices.as_ref().err().map_or("none", String::as_str))
+        });
+        Err(without(&format!("no platform offers a device{}", reasons.collect::<String>())))
+    }
+}
+
+/// The first call loads the drivers. Some cannot list their devices from two threads at once, which
+/// the lock prevents.
+pub fn survey() -> &'static Survey {
+    static SURVEY: OnceLock<Survey> = OnceLock::new();
+    SURVEY.get_or_init(|| {
+        let mut survey = Survey::default();
+        survey.problem = survey.search().err();
+        survey
+    })
+}
+
+/// All devices, GPUs first; or why there are none.
 pub fn devices() -> Result<&'static [DeviceInfo], &'static str> {
-    static DEVICES: OnceLock<Result<Vec<DeviceInfo>, String>> = OnceLock::new();
-    DEVICES.get_or_init(discover).as_deref().map_err(String::as_str)
+    let Survey { devices, problem, .. } = survey();
+    problem.as_deref().map_or(Ok(devices), Err)
 }

@@ -3,18 +3,27 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use libloading::Library;
+
+use super::environment;
 
 const OVERRIDE: &str = "CLTORCH_OPENCL_LIBRARY";
 /// The only way to tell the `cl3` crate which library to use.
 const CL3_VARIABLE: &str = "OPENCL_DYLIB_PATH";
-/// PoCL otherwise compiles each kernel twice: once for the binary that we cache, and once more for
-/// the work-group size, which gains nothing with one work-item to a group.
-const POCL_SPECIALIZATION: &str = "POCL_WORK_GROUP_SPECIALIZATION";
 const PROBE_SYMBOL: &[u8] = b"clGetPlatformIDs\0";
 
+/// What to install when there is no library, or no device behind it.
+pub const CURE: &str = if cfg!(windows) {
+    "Install your GPU's driver, or Intel's CPU Runtime for OpenCL"
+} else if cfg!(target_os = "macos") {
+    "Install PoCL to run on the CPU (brew install pocl)"
+} else {
+    "Install your GPU's OpenCL driver, or PoCL to run on the CPU \
+     (Debian and Ubuntu: apt install pocl-opencl-icd)"
+};
+
+/// The first is what `cl3` loads unless it is told otherwise.
 const NAMES: &[&str] = if cfg!(windows) {
     &["OpenCL.dll"]
 } else if cfg!(target_os = "macos") {
@@ -68,6 +77,10 @@ fn explain(error: &libloading::Error) -> String {
 }
 
 fn open(path: &OsString) -> Result<(), String> {
+    // `cl3` would quietly load another library instead.
+    if path.to_str().is_none_or(|path| path.contains(';')) {
+        return Err("the path must be UTF-8, without ';'".into());
+    }
     // SAFETY: loading runs the library's initialisers, which is the purpose. The symbol is only
     // looked up.
     let library = unsafe {
@@ -79,23 +92,27 @@ fn open(path: &OsString) -> Result<(), String> {
     std::mem::forget(library);
 
     let previous = env::var_os(CL3_VARIABLE);
-    // SAFETY: this runs once a process, under the lock in `load`, before any driver thread exists.
+    let steer = previous.is_some() || path != NAMES[0];
+    // SAFETY: this runs once a process, under the lock in `survey`, before any driver thread
+    // exists. The usual set-up changes one variable, and removes none.
     unsafe {
-        if env::var_os(POCL_SPECIALIZATION).is_none() {
-            env::set_var(POCL_SPECIALIZATION, "0");
-        }
-        env::set_var(CL3_VARIABLE, path);
-        // The first call makes `cl3` read the variable. Its result is asked for again later.
-        let _ = opencl3::platform::get_platforms();
-        match previous {
-            Some(value) => env::set_var(CL3_VARIABLE, value),
-            None => env::remove_var(CL3_VARIABLE),
+        environment::repairs().into_iter().for_each(|(name, value)| env::set_var(name, value));
+        if steer {
+            env::set_var(CL3_VARIABLE, path);
+            // This reads the variable, and starts no driver.
+            let _ = cl3::load_library();
+            match previous {
+                Some(value) => env::set_var(CL3_VARIABLE, value),
+                None => env::remove_var(CL3_VARIABLE),
+            }
         }
     }
     Ok(())
 }
 
-fn search() -> Result<String, String> {
+/// Loads the library; call it once. Returns its name, or the cause and the cure. `rejected` gets
+/// each place that was tried in vain, with the reason.
+pub fn load(rejected: &mut Vec<String>) -> Result<String, String> {
     if let Some(path) = env::var_os(OVERRIDE).filter(|path| !path.is_empty()) {
         let name = path.display().to_string();
         return match open(&path) {
@@ -103,22 +120,14 @@ fn search() -> Result<String, String> {
             Err(why) => Err(format!("{OVERRIDE} names '{name}' ({why}). Correct or unset it")),
         };
     }
-    let mut tried = String::new();
     for path in candidates() {
+        let name = path.display().to_string();
         match open(&path) {
-            Ok(()) => return Ok(path.display().to_string()),
-            Err(why) if why.starts_with(&*path.to_string_lossy()) => tried += &format!("\n  {why}"),
-            Err(why) => tried += &format!("\n  {}: {why}", path.display()),
+            Ok(()) => return Ok(name),
+            Err(why) if why.starts_with(&name) => rejected.push(why),
+            Err(why) => rejected.push(format!("{name}: {why}")),
         }
     }
-    Err(format!(
-        "no OpenCL library was found. Install your GPU's driver, or PoCL to run on the CPU \
-         (Debian and Ubuntu: apt install pocl-opencl-icd), or set {OVERRIDE}. Tried:{tried}"
-    ))
-}
-
-/// Loads the library on the first call. Returns its name, or the cause and the cure.
-pub fn load() -> &'static Result<String, String> {
-    static OUTCOME: OnceLock<Result<String, String>> = OnceLock::new();
-    OUTCOME.get_or_init(search)
+    let tried = rejected.join("\n  ");
+    Err(format!("no OpenCL library was found. {CURE}, or set {OVERRIDE}. Tried:\n  {tried}"))
 }

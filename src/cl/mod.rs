@@ -2,7 +2,9 @@
 
 mod cache;
 mod device;
+mod environment;
 mod library;
+mod owned;
 mod pool;
 pub mod profile;
 mod program;
@@ -11,7 +13,8 @@ mod queue;
 use opencl3::error_codes::{ClError, error_text};
 
 use crate::error::{Error, Result};
-pub use device::{DeviceInfo, DeviceType, devices};
+pub use cache::Cache;
+pub use device::{DeviceInfo, DeviceType, devices, survey};
 pub use pool::{Buffer, Mirror, Pool};
 pub use program::{Compiler, Kernel};
 pub use queue::{Arg, Queue, Range};

@@ -2,12 +2,14 @@
 //! handed out again while earlier commands still use it.
 
 use std::cell::{Cell, RefCell};
+use std::ptr;
 use std::rc::Rc;
 
 use opencl3::context::Context;
 use opencl3::memory::{self, CL_MEM_READ_WRITE};
 use rustc_hash::FxHashMap;
 
+use super::owned::Owned;
 use super::{Check, DeviceInfo};
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail};
@@ -18,7 +20,7 @@ const MAX_ELEMENTS: usize = i32::MAX as usize;
 const MIN_BLOCK_BYTES: usize = 256;
 const MAX_POOLED_BYTES: u64 = 2 << 30;
 
-type Block = memory::Buffer<u8>;
+type Block = Owned;
 
 /// Eight classes for each doubling, so a block is at most an eighth too large.
 fn size_class(bytes: usize) -> usize {
@@ -110,10 +112,14 @@ impl Pool {
         if (in_use + self.pooled.get() + bytes) as u64 > self.limit {
             self.empty();
         }
-        // SAFETY: there is no host pointer, and the size is not zero.
-        unsafe { Block::create(&self.context, CL_MEM_READ_WRITE, bytes, std::ptr::null_mut()) }
+        // SAFETY: there is no host pointer, the size is not zero, and the new object is ours.
+        let block = unsafe {
+            memory::create_buffer(self.context.get(), CL_MEM_READ_WRITE, bytes, ptr::null_mut())
+                .map(|raw| Owned::new(raw, memory::release_mem_object))
+        };
+        block
             .check("clCreateBuffer")
-            .map_err(|error| error.to_string())
+            .map_err(|error| format!("{error}, with {in_use} bytes in use"))
     }
 
     fn give_back(&self, block: Block, bytes: usize) {
@@ -156,7 +162,6 @@ impl Buffer {
     }
 
     pub(super) fn handle(&self) -> opencl3::types::cl_mem {
-        use opencl3::memory::ClMem;
         self.block.as_ref().expect("a live buffer has a block").get()
     }
 

@@ -1,18 +1,21 @@
 //! Builds kernels, from the disk cache when it can.
 
 use std::cell::Cell;
+use std::ffi::{CStr, CString};
+use std::ptr;
 use std::rc::Rc;
 
 use opencl3::context::Context;
-use opencl3::program::Program;
+use opencl3::{kernel, program};
 
 use super::cache::Cache;
+use super::owned::Owned;
 use super::{Check, DeviceInfo};
 use crate::error::{Error, Result};
 
 pub struct Kernel {
-    pub(super) kernel: opencl3::kernel::Kernel,
-    _program: Program,
+    pub(super) kernel: Owned,
+    _program: Owned,
     /// Shown in errors and profiles.
     pub label: Rc<str>,
     /// The largest work-group that this kernel can run in.
@@ -22,25 +25,25 @@ pub struct Kernel {
 pub struct Compiler {
     context: Rc<Context>,
     info: &'static DeviceInfo,
-    options: String,
+    options: &'static CStr,
     cache: Cache,
     compiles: Cell<u64>,
 }
 
 /// The compiler's first complaint, which is the cause of the others.
-fn first_error(log: &str) -> &str {
+fn first_error(log: &str) -> Option<&str> {
     let mut lines = log.lines().map(str::trim).filter(|line| !line.is_empty());
-    let error = lines.clone().find(|line| line.to_ascii_lowercase().contains("error"));
-    error.or(lines.next()).unwrap_or("the compiler gave no reason")
+    let with = |word| lines.clone().find(|line| line.to_ascii_lowercase().contains(word));
+    with("error:").or_else(|| with("error")).or_else(|| lines.next())
 }
 
 impl Compiler {
     pub(super) fn new(context: Rc<Context>, info: &'static DeviceInfo) -> Self {
         // Some drivers print warnings to the terminal.
-        let mut options = String::from("-w");
-        if info.exact_division {
-            options += " -cl-fp32-correctly-rounded-divide-sqrt";
-        }
+        let options = match info.exact_division {
+            true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
+            false => c"-w",
+        };
         Self { context, info, options, cache: Cache::open(), compiles: Cell::new(0) }
     }
 
@@ -52,56 +55,89 @@ impl Compiler {
     /// Builds the kernel function `entry`.
     pub fn build(&self, label: &str, entry: &str, source: &str) -> Result<Kernel> {
         let _section = super::profile::Section::open("(building kernels)");
-        let DeviceInfo { name, version, driver_version, platform_version, .. } = self.info;
-        let options = &self.options;
-        let key = format!(
-            "{name}\n{version}\n{driver_version}\n{platform_version}\n{options}\n{source}\0"
-        );
+        let key = self.key(source);
         if let Some(kernel) = self.cache.load(&key).and_then(|code| self.load(label, entry, &code))
         {
             return Ok(kernel);
         }
         let program = self.compile(label, source)?;
-        self.cache
-            .store(&key, || program.get_binaries().ok()?.pop().filter(|code| !code.is_empty()));
+        self.cache.store(&key, || {
+            let binaries = program::get_program_info(program.get(), program::CL_PROGRAM_BINARIES);
+            Vec::<Vec<u8>>::from(binaries.ok()?).pop().filter(|code| !code.is_empty())
+        });
         self.kernel(label, entry, program)
     }
 
+    /// Everything that a binary depends on.
+    fn key(&self, source: &str) -> String {
+        let DeviceInfo { name, version, driver_version, platform_name, platform_version, .. } =
+            self.info;
+        let options = self.options.to_string_lossy();
+        format!(
+            "{name}\n{version}\n{driver_version}\n{platform_name}\n{platform_version}\n\
+             {options}\n{source}\0"
+        )
+    }
+
+    fn link(&self, program: &Owned) -> Result<()> {
+        let devices = [self.info.device.id()];
+        program::build_program(program.get(), &devices, self.options, None, ptr::null_mut())
+            .check("clBuildProgram")
+    }
+
     fn load(&self, label: &str, entry: &str, binary: &[u8]) -> Option<Kernel> {
-        let devices = self.context.devices();
-        // SAFETY: the devices are the context's own, and this driver wrote the binary, whose
-        // digest was checked.
-        let mut program =
-            unsafe { Program::create_from_binary(&self.context, devices, &[binary]) }.ok()?;
-        program.build(devices, &self.options).ok()?;
+        let (context, devices) = (self.context.get(), [self.info.device.id()]);
+        // SAFETY: the device is the context's own, this driver wrote the binary, whose digest was
+        // checked, and the new object is ours.
+        let program = unsafe {
+            let raw = program::create_program_with_binary(context, &devices, &[binary]).ok()?;
+            Owned::new(raw, program::release_program)
+        };
+        self.link(&program).ok()?;
         self.kernel(label, entry, program).ok()
     }
 
-    fn compile(&self, label: &str, source: &str) -> Result<Program> {
+    fn compile(&self, label: &str, source: &str) -> Result<Owned> {
         self.compiles.set(self.compiles.get() + 1);
-        let mut program = Program::create_from_source(&self.context, source)
+        // Some drivers read to a zero byte whatever length they are given, and a length of zero
+        // means just that.
+        let terminated = format!("{source}\n\0");
+        let text = &terminated[..terminated.len() - 1];
+        let raw = program::create_program_with_source(self.context.get(), &[text])
             .check("clCreateProgramWithSource")?;
-        if let Err(error) =
-            program.build(self.context.devices(), &self.options).check("clBuildProgram")
-        {
-            let log = program.get_build_log(self.info.device.id()).unwrap_or_default();
-            return Err(Error::Build {
-                kernel: label.into(),
-                device: self.info.name.clone(),
-                log: if log.trim().is_empty() {
-                    error.to_string()
-                } else {
-                    first_error(&log).into()
-                },
-            });
-        }
-        Ok(program)
+        // SAFETY: the new object is ours.
+        let program = unsafe { Owned::new(raw, program::release_program) };
+        let Err(error) = self.link(&program) else { return Ok(program) };
+
+        let (device, wanted) = (self.info.device.id(), program::CL_PROGRAM_BUILD_LOG);
+        let log = program::get_program_build_info(raw, device, wanted).map(String::from);
+        let log = first_error(&log.unwrap_or_default()).map_or(error.to_string(), String::from);
+        Err(Error::Build { kernel: label.into(), device: self.info.name.clone(), log })
     }
 
-    fn kernel(&self, label: &str, entry: &str, program: Program) -> Result<Kernel> {
-        let kernel = opencl3::kernel::Kernel::create(&program, entry).check("clCreateKernel")?;
-        let limit = kernel.get_work_group_size(self.info.device.id()).unwrap_or(1);
+    fn kernel(&self, label: &str, entry: &str, program: Owned) -> Result<Kernel> {
+        let entry = CString::new(entry).unwrap_or_default();
+        let raw = kernel::create_kernel(program.get(), &entry).check("clCreateKernel")?;
+        // SAFETY: the new object is ours.
+        let kernel = unsafe { Owned::new(raw, kernel::release_kernel) };
+        let (device, wanted) = (self.info.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
+        let limit = kernel::get_kernel_work_group_info(raw, device, wanted).map_or(1, usize::from);
         let max_group_size = limit.clamp(1, self.info.max_group_size);
         Ok(Kernel { kernel, _program: program, label: label.into(), max_group_size })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_error;
+
+    #[test]
+    fn the_first_error_is_picked_from_a_log() {
+        let log =
+            "\nwarning: unused 'max_error'\n<kernel>:3:1: error: first\n  x = error;\nerror: b";
+        assert_eq!(first_error(log), Some("<kernel>:3:1: error: first"));
+        assert_eq!(first_error("Compiling\nFatal Error 7"), Some("Fatal Error 7"));
+        assert_eq!(first_error(" \nout of registers\nsorry"), Some("out of registers"));
+        assert_eq!(first_error("\n"), None);
     }
 }

@@ -125,8 +125,37 @@ fn push_functions(stack: Stack, context: &'static Context, target: &str) {
     }
 }
 
+/// The `__gc` of a value that lives as long as its Lua state.
+unsafe extern "C-unwind" fn close(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua passes a live state, and the closure's upvalue is a leaked `Context`.
+    let context =
+        unsafe { &*ffi::lua_touserdata(state, ffi::lua_upvalueindex(1)).cast::<Context>() };
+    // There is nobody to report a panic to.
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| context.devices.close()));
+    0
+}
+
+/// # Safety
+/// `state` must be live, and protected from Lua's errors.
+unsafe fn close_with_state(state: *mut lua_State, context: &'static Context) {
+    // SAFETY: a userdata gets a new metatable, and is popped into the registry.
+    unsafe {
+        let stack = Stack::of(state).unwrap_unchecked();
+        ffi::lua_newuserdata(state, 0);
+        stack.push_table();
+        stack.push_closure(close, ptr::from_ref(context).cast_mut().cast());
+        stack.set_field("__gc");
+        ffi::lua_setmetatable(state, -2);
+        ffi::luaL_ref(state, ffi::LUA_REGISTRYINDEX);
+    }
+}
+
 #[mlua::lua_module(name = "cltorch_native", skip_memory_check)]
 fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
+    // Exit handlers outlive `lua_close`, so the code must stay mapped. Elsewhere the linker sees to it.
+    #[cfg(windows)]
+    let _ =
+        libloading::os::windows::Library::open_already_loaded("native.dll").map(|own| own.pin());
     usage::set_collector(collect_garbage);
     // Finalizers can call in at any moment while the state closes, so this is never freed.
     let context: &'static Context = Box::leak(Box::default());
@@ -134,6 +163,7 @@ fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
     unsafe {
         lua.exec_raw((), |state| {
             let stack = Stack::of(state).unwrap_unchecked();
+            close_with_state(state, context);
             push_functions(stack, context, api::ROOT);
             for target in api::TARGETS {
                 push_functions(stack, context, target);

@@ -15,6 +15,11 @@ pub struct Devices {
     current: Cell<Option<usize>>,
     allow_non_gpus: Cell<bool>,
     open: RefCell<Vec<Rc<Stream>>>,
+    /// Demands bit-identical runs. It overrides `benchmark`, and rules out any kernel whose result
+    /// depends on the order in which work-items run.
+    pub deterministic: Cell<bool>,
+    /// Allows kernels to be chosen by timing them.
+    pub benchmark: Cell<bool>,
 }
 
 fn all() -> Result<&'static [DeviceInfo]> {
@@ -63,6 +68,11 @@ impl Devices {
     /// The streams opened so far.
     pub fn opened(&self) -> Vec<Rc<Stream>> {
         self.open.borrow().clone()
+    }
+
+    /// Lets go of the streams. Each returns its queue and memory when its last tensor goes.
+    pub fn close(&self) {
+        self.open.take();
     }
 
     pub fn current_stream(&self) -> Result<Rc<Stream>> {

@@ -42,6 +42,20 @@ local ROWS = {
     interactive = true,
   },
   {
+    names = { '--devices' },
+    help = 'list the OpenCL devices',
+    command = function()
+      return require('cltorch.doctor').listDevices() and 0 or 1
+    end,
+  },
+  {
+    names = { '--doctor' },
+    help = 'examine the installation, and try every device',
+    command = function()
+      return require('cltorch.doctor').run() and 0 or 1
+    end,
+  },
+  {
     names = { '-h', '--help' },
     help = 'show this help',
     command = function()

@@ -1,11 +1,13 @@
 //! The functions of the `cltorch` table that deal with devices.
 
+use std::cell::Cell;
+
 use super::{Call, Reply, Row};
 use crate::cl::DeviceInfo;
 use crate::error::Result;
 use crate::stream::Stats;
 
-fn properties(info: &DeviceInfo) -> Reply {
+pub(super) fn properties(info: &DeviceInfo) -> Reply {
     Reply::Record(vec![
         ("deviceType", info.kind.name().into()),
         ("deviceName", info.name.as_str().into()),
@@ -23,6 +25,7 @@ fn properties(info: &DeviceInfo) -> Reply {
         ("globalMemSizeMB", (info.global_memory >> 20).into()),
         ("globalMemCachelineSizeKB", (info.cache_line as f64 / 1024.0).into()),
         ("localMemSizeKB", (info.local_memory >> 10).into()),
+        ("maxParameterSize", info.parameter_bytes.into()),
     ])
 }
 
@@ -61,6 +64,11 @@ fn memory_usage(call: &Call) -> Result<Reply> {
     ]))
 }
 
+fn set(flag: &Cell<bool>, call: &Call) -> Result<()> {
+    flag.set(call.flag(0));
+    Ok(())
+}
+
 pub const ROWS: &[Row] = rows! {
     "getDeviceCount", "", |c| Ok(c.context.devices.count());
     "getDevice", "", |c| c.context.devices.current();
@@ -70,6 +78,10 @@ pub const ROWS: &[Row] = rows! {
         c.context.devices.set_allow_non_gpus(c.flag(0));
         Ok(())
     };
+    "setDeterministic", "value", |c| set(&c.context.devices.deterministic, c);
+    "getDeterministic", "", |c| Ok(c.context.devices.deterministic.get());
+    "setBenchmark", "value", |c| set(&c.context.devices.benchmark, c);
+    "getBenchmark", "", |c| Ok(c.context.devices.benchmark.get());
     "synchronize|finish", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.synchronize());
     "emptyCache", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.empty_cache());
     "getStats", "", |c| Ok(stats(c));

@@ -23,6 +23,7 @@ mod convert;
 mod convolve;
 mod custom;
 mod devices;
+mod diagnosis;
 mod elementwise;
 mod image;
 mod index;
@@ -116,6 +117,7 @@ const CORE: &[Group] = &[
     structure(STORAGE, storage::ROWS),
     structure(NATIVE, storage::NATIVE_ROWS),
     structure(CLTORCH, devices::ROWS),
+    structure(NATIVE, diagnosis::ROWS),
     arithmetic(NN, nn::ROWS),
     structure(NATIVE, system::ROWS),
 ];

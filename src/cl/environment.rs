@@ -1,0 +1,72 @@
+//! What drivers need from the process's environment. PoCL offers no device when it cannot write its
+//! cache, and aborts the process when it cannot find a linker.
+
+use std::env;
+use std::ffi::OsString;
+
+/// PoCL otherwise compiles each kernel twice: once for the binary that we cache, and once more for
+/// the work-group size, which gains nothing with one work-item to a group.
+const POCL_SPECIALIZATION: &str = "POCL_WORK_GROUP_SPECIALIZATION";
+
+/// The variables to set before a driver loads. A user's own choice is never replaced.
+pub fn repairs() -> Vec<(&'static str, OsString)> {
+    let mut repairs = Vec::new();
+    if env::var_os(POCL_SPECIALIZATION).is_none() {
+        repairs.push((POCL_SPECIALIZATION, "0".into()));
+    }
+    #[cfg(unix)]
+    {
+        repairs.extend(unix::path_with_linker().map(|path| ("PATH", path)));
+        repairs.extend(unix::spare_cache().map(|folder| (unix::POCL_CACHE, folder.into())));
+    }
+    repairs
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::env;
+    use std::ffi::{CString, OsString};
+    use std::fs::DirBuilder;
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    use std::path::{Path, PathBuf};
+
+    pub const POCL_CACHE: &str = "POCL_CACHE_DIR";
+    const SYSTEM_PROGRAMS: &str = "/usr/bin";
+
+    /// The `PATH` with the system's programs at its end, if only they hold a linker.
+    pub fn path_with_linker() -> Option<OsString> {
+        let path = env::var_os("PATH").filter(|path| !path.is_empty());
+        let folders: Vec<PathBuf> = path.iter().flat_map(env::split_paths).collect();
+        let has_linker = |folder: &Path| folder.join("ld").is_file();
+        if folders.iter().any(|folder| has_linker(folder)) || !has_linker(SYSTEM_PROGRAMS.as_ref())
+        {
+            return None;
+        }
+        env::join_paths(folders.into_iter().chain([SYSTEM_PROGRAMS.into()])).ok()
+    }
+
+    /// Whether `folder` could be created and written to. This creates nothing.
+    fn is_writable(folder: &Path) -> bool {
+        let Some(existing) = folder.ancestors().find(|path| path.exists()) else { return false };
+        let name = CString::new(existing.as_os_str().as_bytes()).unwrap_or_default();
+        // SAFETY: the name ends in a zero byte, and outlives the call.
+        existing.is_dir() && unsafe { libc::access(name.as_ptr(), libc::W_OK | libc::X_OK) } == 0
+    }
+
+    /// A temporary folder of this user's, if PoCL's usual one cannot be written.
+    pub fn spare_cache() -> Option<PathBuf> {
+        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
+        if set(POCL_CACHE).is_some() || usual.is_some_and(|path| is_writable(&path.join("pocl"))) {
+            return None;
+        }
+        // SAFETY: `geteuid` takes nothing, and cannot fail.
+        let user = unsafe { libc::geteuid() };
+        let folder = env::temp_dir().join(format!("cltorch-pocl-{user}"));
+        let _ = DirBuilder::new().mode(0o700).create(&folder);
+        // The driver runs what it finds there, so nobody else may have made it or write to it.
+        let found = folder.symlink_metadata().ok()?;
+        (found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0).then_some(folder)
+    }
+}

@@ -1,0 +1,42 @@
+-- Builds fake_opencl.c, and runs programs on it.
+
+local check = ...
+
+local fake = {}
+
+local source = check.root .. '/tests/drivers/support/fake_opencl.c'
+fake.path = check.root .. '/build/fake_opencl.so'
+
+local BUILD = [[[ %s -nt %s ] || { mkdir -p "$(dirname %s)" &&
+  ${CC:-cc} -shared -fPIC -o %s.$$ %s -ldl && mv %s.$$ %s; }]]
+
+local path = check.quote(fake.path)
+local output, status =
+  check.shell(BUILD:format(path, check.quote(source), path, path, check.quote(source), path, path))
+assert(status == 0, output)
+
+-- Assignments that put the fake before the real library, then the caller's own.
+function fake.environment(assignments)
+  local real = check.quote(require('cltorch.load_native').survey().library)
+  return ('CLTORCH_QUIET=1 FAKE_LIBRARY=%s CLTORCH_OPENCL_LIBRARY=%s %s '):format(
+    real,
+    path,
+    assignments or ''
+  )
+end
+
+-- Returns the output and the status of clth with these words.
+function fake.clth(assignments, words)
+  return check.shell(
+    ('%s %s %s </dev/null'):format(fake.environment(assignments), check.clth, words)
+  )
+end
+
+-- Returns the output of Lua code, which must succeed.
+function fake.succeeds(assignments, code)
+  local text, exitStatus = fake.clth(assignments, '-e ' .. check.quote(code))
+  assert(exitStatus == 0, text)
+  return text
+end
+
+return fake
