@@ -1,8 +1,6 @@
 // Contraction for CPUs. It blocks as the GEMM does, with the same MR, NV, KC, MC and NC, but packs
 // and stores through tables of cells.
 
-#define NR (NV * WIDTH)
-#define A_PITCH (KC + 16)
 #define OUTLINE static __attribute__((noinline))
 #define ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
 
@@ -112,23 +110,19 @@ OUTLINE void scatter(const float *sums, const Target *t, uint column) {
 INLINE void multiply_panel(const uint height, local const float *a, local const float *b,
                            uint depth, const Target *t, uint column) {
   real sums[MR][NV];
-#define FOR_BLOCK _Pragma("unroll") for (uint r = 0; r < height; r++) \
-                  _Pragma("unroll") for (uint v = 0; v < NV; v++)
-  FOR_BLOCK sums[r][v] = ZERO;
-#pragma unroll 4
-  for (size_t k = 0; k < depth; k++) {
-    FOR_BLOCK sums[r][v] += a[r * A_PITCH + k] * ((local const real *)b)[k * NV + v];
-  }
+  const uint vectors = NV, last = t->row_count - 1;
+  FOR_ROWS(r) PREFETCH(t->out + t->rows[min(r, last)] + t->columns[column + NR - 1]);
+  accumulate(height, vectors, a, b, depth, sums);
 
   if (t->dense[column / NR]) {
-    FOR_BLOCK {
-      if (r >= t->row_count) continue;
+    FOR_ROWS(r) FOR_VECTORS(v) {
+      if (r > last) continue;
       global float *cell = t->out + t->rows[r] + t->columns[column] + v * WIDTH;
       store_whole(t->alpha * sums[r][v] + (t->accumulate ? load_whole(cell) : ZERO), cell);
     }
   } else {
     real spilled[MR * NV];
-    FOR_BLOCK spilled[r * NV + v] = t->alpha * sums[r][v];
+    FOR_ROWS(r) FOR_VECTORS(v) spilled[r * NV + v] = t->alpha * sums[r][v];
     scatter((const float *)spilled, t, column);
   }
 }

@@ -6,6 +6,7 @@
 use super::contraction::Contraction;
 use super::expect_floats;
 use super::window::{MAX_DIMS, Window};
+use super::winograd::Winograd;
 use crate::backend::Scale;
 use crate::error::{Result, ensure};
 use crate::expr::Reduction;
@@ -167,6 +168,9 @@ impl Convolution {
     /// Writes `y`.
     pub fn forward(&self, bias: Option<View>) -> Result<()> {
         self.write([&self.y, &self.x], bias, |y, bias| {
+            if let Some(winograd) = Winograd::suited(self) {
+                return winograd.convolve([y, &self.x, &self.filters], bias, false);
+            }
             let operands = [y, &self.filters, &self.padded_x()?];
             if bias.is_some() {
                 fill_with_bias(y, bias)?;
@@ -179,6 +183,9 @@ impl Convolution {
     pub fn accumulate(&self, scale: f64) -> Result<()> {
         let filters = &self.filters;
         ensure!(!filters.layout.repeats_cells(), "the weight's gradient is an expanded view");
+        if let Some(winograd) = Winograd::suited(self) {
+            return winograd.accumulate([&self.x, &self.y, filters], scale);
+        }
         let (x, y) = (self.padded_x()?.apart_from(filters)?, self.y.apart_from(filters)?);
         let loops = self.patch_product([&y, filters, &x]).solved_for_a();
         loops.run([filters, &y, &x], scale, true)
@@ -187,6 +194,9 @@ impl Convolution {
     /// Writes `x`: the gradient of the input, or the output of a transposed convolution.
     pub fn transposed(&self, bias: Option<View>) -> Result<()> {
         self.write([&self.x, &self.y], bias, |x, bias| {
+            if let Some(winograd) = Winograd::suited(self) {
+                return winograd.convolve([x, &self.y, &self.filters], bias, true);
+            }
             let (lengths, steps) = (&x.sizes()[2..], &self.y.sizes()[2..]);
             // Where windows neither overlap nor leave `x`, each tap has a place of its own.
             let apart: [bool; MAX_DIMS] = std::array::from_fn(|dim| {

@@ -93,8 +93,8 @@ local function fractionalStarts(samples, length, poolSize, count)
 end
 
 -- Pools at every place, and then picks the windows that the plane's random samples choose.
-local function fractionalPooling(kind)
-  local axes, sampleOf = AXES[kind], {}
+local function fractionalPooling(kind, axes)
+  local sampleOf = {}
   for i, axis in ipairs(sliding.ARGUMENT_AXES[kind]) do
     sampleOf[axis] = i
   end
@@ -207,8 +207,9 @@ return {
   SpatialAveragePooling = averagePooling(planner(AXES.Spatial)),
   VolumetricAveragePooling = averagePooling(planner(AXES.Volumetric)),
   SpatialAdaptiveAveragePooling = averagePooling(adaptivePlan),
-  SpatialFractionalMaxPooling = fractionalPooling('Spatial'),
-  VolumetricFractionalMaxPooling = fractionalPooling('Volumetric'),
+  SpatialFractionalMaxPooling = fractionalPooling('Spatial', AXES.Spatial),
+  -- This layer alone has time as its last dimension.
+  VolumetricFractionalMaxPooling = fractionalPooling('Volumetric', { 'H', 'W', 'T' }),
   SpatialMaxUnpooling = unpooling({ 'oheight', 'owidth' }),
   VolumetricMaxUnpooling = unpooling({ 'otime', 'oheight', 'owidth' }),
   FeatureLPPooling = featurePooling,

@@ -1,13 +1,14 @@
 //! Primitives for convolution, pooling and normalisation layers. The caller sizes the results of
 //! those that slide windows, and their last arguments are what `Window::list` reads.
 
-use super::{Call, Group, NN, Row, arithmetic};
+use super::{CLTORCH, Call, Group, NN, Row, arithmetic, structure};
 use crate::error::Result;
 use crate::nn::batch_norm::BatchNorm;
 use crate::nn::convolution::{self, Convolution};
 use crate::nn::resample::Resampling;
 use crate::nn::taps::Rule;
 use crate::nn::window::Window;
+use crate::nn::winograd;
 
 fn windows(call: &Call) -> Result<Vec<Window>> {
     Window::list(&call.numbers(call.len() - 1)?)
@@ -67,4 +68,11 @@ const ROWS: &[Row] = rows! {
     "batchNormGrad", "T T T T T T? bool n T n T? T? T?", |c| batch_norm_gradient(c);
 };
 
-pub const GROUPS: &[Group] = &[arithmetic(NN, ROWS)];
+const SETTING_ROWS: &[Row] = rows! {
+    "setWinograd", "value", |c| {
+        winograd::allow(c.flag(0));
+        Ok(())
+    };
+};
+
+pub const GROUPS: &[Group] = &[arithmetic(NN, ROWS), structure(CLTORCH, SETTING_ROWS)];

@@ -18,6 +18,7 @@ static CPU: Source = Source {
     entry: "contract",
     text: concat!(
         include_str!("../../../kernels/contract_common.cl"),
+        include_str!("../../../kernels/gemm_registers.cl"),
         include_str!("../../../kernels/contract_cpu.cl")
     ),
 };

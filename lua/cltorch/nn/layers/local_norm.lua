@@ -71,7 +71,9 @@ local function initNeighbourhood(self, planes, kernel, threshold, value)
       shapes.describe(kernel)
     )
   end
-  self.kernel = torch.Tensor(kernel:size()):copy(kernel):div(kernel:sum() * self.nInputPlane)
+  -- The weights of all neighbours in all planes add up to one. A vector is applied twice.
+  local total = kernel:sum() * self.nInputPlane ^ (dims / 2)
+  self.kernel = torch.Tensor(kernel:size()):copy(kernel):div(total)
 end
 
 local function neighbourhoodPlan(self, input)
