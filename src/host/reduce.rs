@@ -89,15 +89,20 @@ impl<T: Accumulator> Terms<'_, T> {
     }
 }
 
-/// Four running results, so that each addition need not wait for the one before.
-fn fold<T: Accumulator>(combine: Combine, terms: &[T]) -> T {
+/// Joins `terms` to `total`. With four running results, an addition need not wait for the one
+/// before. A product goes in order, since in another it could overflow where Torch7's does not.
+fn fold<T: Accumulator>(combine: Combine, total: T, terms: &[T]) -> T {
+    if matches!(combine, Combine::Product) {
+        return terms.iter().fold(total, |total, &term| total.times(term));
+    }
     let mut lanes = [T::start(combine); 4];
     for chunk in terms.chunks(lanes.len()) {
         for (lane, &term) in lanes.iter_mut().zip(chunk) {
             *lane = lane.join(combine, term);
         }
     }
-    lanes.into_iter().fold(T::start(combine), |total, lane| total.join(combine, lane))
+    let block = lanes.into_iter().fold(T::start(combine), |sum, lane| sum.join(combine, lane));
+    total.join(combine, block)
 }
 
 /// One result for each element of the dimensions `kept`, in row-major order.
@@ -133,7 +138,7 @@ fn results<T: Accumulator>(
         for total in &mut totals {
             for (block, size) in blocks(len, BLOCK).enumerate() {
                 let block = terms.next(size, |i| block * BLOCK + i);
-                *total = total.join(combine, fold(combine, block));
+                *total = fold(combine, *total, block);
             }
         }
     }

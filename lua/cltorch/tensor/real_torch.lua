@@ -23,6 +23,7 @@ local function adoptHostClasses(torch)
         end
         teachCopy(class, torch.getmetatable('torch.Cl' .. kind), methods.copy)
         rawset(class, 'cl', methods.cl)
+        rawset(class, 'copyAsync', rawget(class, 'copyAsync') or methods.copyAsync)
       end
     end
   end

@@ -3,6 +3,7 @@
 use super::{Call, Reply, Row};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
+use crate::lua::stack::Value;
 use crate::tensor::{Class, Tensor};
 
 /// The tensor itself when it is already of that class.
@@ -39,7 +40,7 @@ fn nest(numbers: &[f64], sizes: &[usize]) -> Reply {
 }
 
 pub const ROWS: &[Row] = rows! {
-    "copy", "self any", |c| c.view(0)?.copy_from(&c.view(1)?);
+    "copy|copyAsync", "self any", |c| c.view(0)?.copy_from(&c.view(1)?);
     "clone", "T", |c| clone(c);
     "contiguous", "T", |c| {
         let contiguous = c.tensor(0).layout().is_contiguous();
@@ -60,6 +61,11 @@ pub const ROWS: &[Row] = rows! {
         Some(class) => convert(c, class),
         None => bail!("'{}' is not a tensor type", c.text(1)),
     };
+    // Scripts ask `torch.Tensor.type(value)` to find out whether they have a tensor.
+    "type", "value", |c| Ok(match c.value(0) {
+        Value::Object(object) => Some(object.kind().name()),
+        _ => None,
+    });
     "typeAs", "T any", |c| convert(c, c.tensor(1).class());
     "totable", "T", |c| c.view(0).and_then(|view| Ok(nest(&view.numbers()?, view.sizes())));
     "getDevice", "T", |c| Ok(c.tensor(0).place().stream().map_or(0, |stream| stream.number));

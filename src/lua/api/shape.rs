@@ -159,7 +159,9 @@ pub const METHOD_ROWS: &[Row] = rows! {
 
     "narrow", "T n n n", |c| narrow(c);
     "select", "T n n", |c| {
-        let (layout, dim) = (layout_of(c, 0), c.dim(1, 0)?);
+        // Torch7 ignores the dimension for a vector, and its own tests count on that.
+        let layout = layout_of(c, 0);
+        let dim = if layout.rank() == 1 { 0 } else { c.dim(1, 0)? };
         let index = layout.index(dim, c.integer(2)?)?;
         view_or_element(c.tensor(0), layout.select(dim, index))
     };
