@@ -10,7 +10,8 @@ typedef struct {
 } Parameters;
 
 // The class of a row, or `classes` when the row does not count.
-INLINE uint class_of(const Parameters *p, global const float *targets, uint row, global uint *fault) {
+INLINE uint class_of(const Parameters *p, global const float *targets, uint row,
+                     global uint *fault) {
   const float word = targets[p->target_offset + row * p->target_stride];
   if ((p->is_integer ? as_int(word) : convert_int_sat(word)) == p->ignored) return p->classes;
   return checked_position(word, p->is_integer, p->classes, fault, p->op);
@@ -23,12 +24,15 @@ INLINE float weight_of(const Parameters *p, global const float *weights, uint la
 #if GRADIENT
 
 kernel void class_nll(const Parameters p, global float *matrix, global const float *targets,
-                      global const float *weights, global const float *total_weight, global uint *fault) {
+                      global const float *weights, global const float *total_weight,
+                      global uint *fault) {
   const float total = total_weight[p.total_offset];
   FOR_GROUP_TASKS(row, p.rows, p.share) {
     const uint label = class_of(&p, targets, row, fault);
     float slope = 0.0f;
-    if (label < p.classes && total > 0.0f) slope = -weight_of(&p, weights, label) / (p.averaged ? total : 1.0f);
+    if (label < p.classes && total > 0.0f) {
+      slope = -weight_of(&p, weights, label) / (p.averaged ? total : 1.0f);
+    }
     global float *gradient = matrix + p.matrix_offset + (size_t)row * p.row_stride;
     FOR_TEAM(i, 0, p.classes) {
       const real value = LANES + (int)i == (int)label ? (real)(slope) : ZERO;
@@ -53,7 +57,8 @@ kernel void class_nll(const Parameters p, global const float *matrix, global con
     for (uint row = block; row < min(p.rows, block + 256 * TEAM); row += TEAM) {
       const uint label = class_of(&p, targets, row, fault);
       if (label < p.classes) {
-        const float likelihood = matrix[p.matrix_offset + row * p.row_stride + label * p.class_stride];
+        const float likelihood =
+            matrix[p.matrix_offset + row * p.row_stride + label * p.class_stride];
         partial += weight_of(&p, weights, label) * (float2)(-likelihood, 1.0f);
       }
     }

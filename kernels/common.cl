@@ -59,7 +59,8 @@ static __attribute__((noinline)) real load_lanes(global const float *p, uint str
   return load_whole(lanes);
 }
 
-static __attribute__((noinline)) void store_lanes(real value, global float *p, uint stride, uint n) {
+static __attribute__((noinline)) void store_lanes(real value, global float *p, uint stride,
+                                                  uint n) {
   float lanes[WIDTH];
   store_whole(value, lanes);
   for (uint i = 0; i < n; i++) p[(size_t)i * stride] = lanes[i];
@@ -124,7 +125,8 @@ INLINE real first_lanes(real value, uint n, float rest) {
 #endif
 
 // Steps `i` over [begin, end), so that the group's work-items share the vectors.
-#define FOR_TEAM(i, begin, end) for (uint i = (begin) + MEMBER * WIDTH; i < (end); i += TEAM * WIDTH)
+#define FOR_TEAM(i, begin, end) \
+  for (uint i = (begin) + MEMBER * WIDTH; i < (end); i += TEAM * WIDTH)
 
 // Steps `task` over this group's share of `tasks`.
 #define FOR_GROUP_TASKS(task, tasks, share)                    \
@@ -156,7 +158,8 @@ INLINE uint3 locate(const Shape *shape, uint first, uint index) {
   for (uint i = first; i < MAX_AXES && i < shape->rank; i++) {
     const Axis axis = shape->axes[i];
     const uint rest = i + 1 < shape->rank ? index / axis.size : 0;
-    cells += (index - rest * axis.size) * (uint3)(axis.strides[0], axis.strides[1], axis.strides[2]);
+    cells +=
+        (index - rest * axis.size) * (uint3)(axis.strides[0], axis.strides[1], axis.strides[2]);
     index = rest;
   }
   return cells;

@@ -10,14 +10,16 @@ kernel void gemm(const Product p, global float *out, global const float *addend,
                  FACTORS(FACTOR_PARAMETER) local Block *blocks) {
   global const float *factors[] = {FACTORS(FACTOR)};
   const uint tiles = p.tiles_m * p.tiles_n, tile = get_group_id(0) % tiles;
-  const size_t batch = get_group_id(0) / tiles;
-  out += p.out_offset + batch * p.out.batch;
+  const uint slab = get_group_id(0) / tiles, k0 = slab % p.splits * p.piece;
+  const uint m0 = tile / p.tiles_n * p.tile_m, n0 = tile % p.tiles_n * p.tile_n;
+  const size_t batch = slab / p.splits;
+  out += p.out_offset + (size_t)slab * p.out.batch;
   addend += p.addend_offset + batch * p.addend.batch;
 
   for (uint i = 0; i < (MAX_TERMS == 1 ? 1 : p.term_count); i++) {
     global const float *a = factors[2 * i] + p.terms[i].a_offset + batch * p.a.batch;
     global const float *b = factors[2 * i + 1] + p.terms[i].b_offset + batch * p.b.batch;
-    multiply_tile(&p, tile / p.tiles_n * p.tile_m, tile % p.tiles_n * p.tile_n, p.terms[i].alpha,
-                  out, addend, a, b, blocks);
+    multiply_tile(&p, m0, n0, min(p.piece, p.k - k0), p.terms[i].alpha, out, addend,
+                  CELL(a, p.a, 0, k0), CELL(b, p.b, k0, 0), blocks);
   }
 }

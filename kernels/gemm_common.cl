@@ -17,6 +17,7 @@ typedef struct {
 // With several terms, beta is 1 and the addend is `out`: each product is added in turn.
 typedef struct {
   uint m, n, k;
+  uint splits, piece;   // k is cut into pieces, each of which has a batch of `out` to itself
   uint tile_m, tile_n;  // the part of `out` for one work-group
   uint tiles_m, tiles_n;
   uint out_offset, addend_offset, term_count;

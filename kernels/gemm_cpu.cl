@@ -1,33 +1,13 @@
 // GEMM for CPUs. A work-item packs blocks of `a` and `b` into its own local memory, so a product
-// is one launch. The host defines MC, the rows of `a` that are packed at a time, and makes tiles
-// no wider than the local memory has room for.
+// is one launch. The host defines MC, the rows of `a` that are packed at a time, and NC, the most
+// columns in a tile.
 
 typedef real Block;
 
-INLINE void transpose8(global const float *from, size_t from_pitch, local float *to, uint to_pitch) {
-  float8 r[8], t[8];
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    global const float *upper = from + i * from_pitch, *lower = upper + 4 * from_pitch;
-    r[i] = (float8)(vload4(0, upper), vload4(0, lower));
-    r[i + 4] = (float8)(vload4(1, upper), vload4(1, lower));
-  }
-#pragma unroll
-  for (int i = 0; i < 8; i += 2) {
-    t[i] = (float8)(r[i].s0, r[i + 1].s0, r[i].s1, r[i + 1].s1, r[i].s4, r[i + 1].s4, r[i].s5, r[i + 1].s5);
-    t[i + 1] = (float8)(r[i].s2, r[i + 1].s2, r[i].s3, r[i + 1].s3, r[i].s6, r[i + 1].s6, r[i].s7, r[i + 1].s7);
-  }
-#pragma unroll
-  for (int i = 0; i < 4; i++) {
-    const float8 x = t[i / 2 * 4 + i % 2], y = t[i / 2 * 4 + i % 2 + 2];
-    vstore8((float8)(x.s01, y.s01, x.s45, y.s45), 0, to + (2 * i) * to_pitch);
-    vstore8((float8)(x.s23, y.s23, x.s67, y.s67), 0, to + (2 * i + 1) * to_pitch);
-  }
-}
-
 // Copies a matrix with any strides into rows of `pitch`.
 static __attribute__((noinline)) void pack(local float *to, uint pitch, global const float *from,
-                                           size_t row_stride, size_t column_stride, uint rows, uint columns) {
+                                           size_t row_stride, size_t column_stride, uint rows,
+                                           uint columns) {
   const uint whole_columns = columns & ~7u;
   uint whole_rows = 0;
   if (column_stride == 1) {
@@ -41,7 +21,10 @@ static __attribute__((noinline)) void pack(local float *to, uint pitch, global c
     whole_rows = rows & ~7u;
     for (uint c = 0; c < whole_columns; c += 8) {
       for (uint r = 0; r < whole_rows; r += 8) {
-        transpose8(from + c * column_stride + r, column_stride, to + r * pitch + c, pitch);
+        float8 block[8];
+        read_transposed8(from + c * column_stride + r, column_stride, block);
+#pragma unroll
+        for (int i = 0; i < 8; i++) vstore8(block[i], 0, to + (r + i) * pitch + c);
       }
     }
   }
@@ -54,7 +37,8 @@ static __attribute__((noinline)) void pack(local float *to, uint pitch, global c
 }
 
 // Packs `b` into panels of NR columns, each `depth` rows long.
-INLINE void pack_panels(local float *to, global const float *from, Strides strides, uint depth, uint columns) {
+INLINE void pack_panels(local float *to, global const float *from, Strides strides, uint depth,
+                        uint columns) {
   const uint whole = strides.column == 1 ? columns / NR : 0;
   // A few rows at a time across all panels, so that memory is read in long runs.
   for (uint k0 = 0; k0 < depth; k0 += 8) {
@@ -63,7 +47,9 @@ INLINE void pack_panels(local float *to, global const float *from, Strides strid
         global const float *source = CELL(from, strides, k, 0) + panel * NR;
         local float *target = to + (panel * depth + k) * NR;
 #pragma unroll
-        for (int v = 0; v < NV; v++) store_whole(load_whole(source + v * WIDTH), target + v * WIDTH);
+        for (int v = 0; v < NV; v++) {
+          store_whole(load_whole(source + v * WIDTH), target + v * WIDTH);
+        }
       }
     }
   }
@@ -73,7 +59,8 @@ INLINE void pack_panels(local float *to, global const float *from, Strides strid
       // Leftover bits could be denormal numbers, which are slow to multiply.
       for (uint i = 0; i < depth * NR; i += WIDTH) store_whole(ZERO, panel + i);
     }
-    pack(panel, NR, CELL(from, strides, 0, column), strides.row, strides.column, depth, min(columns - column, (uint)NR));
+    pack(panel, NR, CELL(from, strides, 0, column), strides.row, strides.column, depth,
+         min(columns - column, (uint)NR));
   }
 }
 
@@ -85,12 +72,14 @@ typedef struct {
   float alpha, beta;
 } Target;
 
-static __attribute__((noinline)) void store_edge(const real *sums, const Target *t, uint rows, uint columns) {
+static __attribute__((noinline)) void store_edge(const real *sums, const Target *t, uint rows,
+                                                 uint columns) {
   for (uint r = 0; r < rows; r++) {
     for (uint c = 0; c < columns; c += WIDTH) {
       real value = t->alpha * sums[r * NV + c / WIDTH];
       if (t->beta != 0.0f) {
-        value += t->beta * load(t->addend + r * t->addend_row + c * t->addend_column, t->addend_column, columns - c);
+        value += t->beta * load(t->addend + r * t->addend_row + c * t->addend_column,
+                                t->addend_column, columns - c);
       }
       store(value, t->out + r * t->out_row + c * t->out_column, t->out_column, columns - c);
     }
@@ -110,7 +99,11 @@ INLINE void multiply(const uint height, const uint vectors, local const float *a
     FOR_ROWS(r) FOR_VECTORS(v) spilled[r * NV + v] = sums[r][v];
     store_edge(spilled, t, rows, columns);
   } else if (t->beta == 0.0f) {
-    FOR_ROWS(r) FOR_VECTORS(v) store_whole(t->alpha * sums[r][v], t->out + r * t->out_row + v * WIDTH);
+    FOR_ROWS(r) {
+      FOR_VECTORS(v) {
+        store_whole(t->alpha * sums[r][v], t->out + r * t->out_row + v * WIDTH);
+      }
+    }
   } else {
     FOR_ROWS(r) FOR_VECTORS(v) {
       const real earlier = t->beta * load_whole(t->addend + r * t->addend_row + v * WIDTH);
@@ -120,8 +113,8 @@ INLINE void multiply(const uint height, const uint vectors, local const float *a
 }
 
 // One band of up to MR rows against all panels.
-static __attribute__((noinline)) void multiply_band(local const float *a, local const float *b, uint depth,
-                                                    Target t, uint rows, uint columns) {
+static __attribute__((noinline)) void multiply_band(local const float *a, local const float *b,
+                                                    uint depth, Target t, uint rows, uint columns) {
   for (uint column = 0; column < columns; column += NR) {
     const uint width = min(columns - column, (uint)NR);
     local const float *panel = b + column * depth;
@@ -139,16 +132,17 @@ static __attribute__((noinline)) void multiply_band(local const float *a, local 
   }
 }
 
-INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, float alpha, global float *out,
-                          global const float *addend, global const float *a, global const float *b,
-                          local Block *blocks) {
+INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, uint whole_depth, float alpha,
+                          global float *out, global const float *addend, global const float *a,
+                          global const float *b, local Block *blocks) {
   local float *packed_a = (local float *)blocks, *packed_b = packed_a + MC * A_PITCH;
   const uint m_end = min(p->m, m_begin + p->tile_m), columns = min(p->n - n0, p->tile_n);
 
   // Equal blocks, so that the last is not a sliver.
-  const uint passes = (p->k + KC - 1) / KC, block_depth = ((p->k + passes - 1) / passes + 7) & ~7u;
-  for (uint k0 = 0; k0 < p->k; k0 += block_depth) {
-    const uint depth = min(p->k - k0, block_depth);
+  const uint passes = (whole_depth + KC - 1) / KC,
+             block_depth = ((whole_depth + passes - 1) / passes + 7) & ~7u;
+  for (uint k0 = 0; k0 < whole_depth; k0 += block_depth) {
+    const uint depth = min(whole_depth - k0, block_depth);
     pack_panels(packed_b, CELL(b, p->b, k0, n0), p->b, depth, columns);
 
     // Later blocks add to what the first one stored.

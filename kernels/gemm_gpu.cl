@@ -16,36 +16,74 @@
 
 typedef float4 Block;
 
-// Element `i` of a tile as (k, place across). Neighbours in `i` are neighbours in global memory.
-INLINE uint2 tile_place(uint i, const uint width, bool along_k) {
+// A factor as the tiles see it: `across` is its m or n dimension.
+typedef struct {
+  global const float *start;
+  uint across_stride, k_stride, across_left;
+  bool along_k;  // whether k is the denser dimension
+  bool aligned;  // whether runs of four along the denser dimension can be read as a float4
+} Factor;
+
+INLINE Factor factor(global const float *start, uint across_stride, uint k_stride,
+                     uint across_left) {
+  const bool along_k = k_stride < across_stride;
+  const bool aligned = min(k_stride, across_stride) == 1 && max(k_stride, across_stride) % 4 == 0 &&
+                       (size_t)start % 16 == 0;
+  return (Factor){start, across_stride, k_stride, across_left, along_k, aligned};
+}
+
+// Where run `i` of a tile starts, as (k, place across). Neighbouring runs are neighbours in global
+// memory.
+INLINE uint2 run_start(uint i, const uint width, bool along_k) {
+  i = 4 * (i * ITEMS + get_local_id(0));
   return along_k ? (uint2)(i % TK, i / TK) : (uint2)(i / width, i % width);
 }
 
-// Reads this work-item's share of a tile. Elements outside the matrix are zero.
-INLINE void fetch(float *share, const uint width, global const float *from, uint across_stride,
-                  uint k_stride, uint across_left, uint k_left) {
-#pragma unroll
-  for (uint i = 0; i < width * TK / ITEMS; i++) {
-    const uint2 at = tile_place(i * ITEMS + get_local_id(0), width, k_stride < across_stride);
-    share[i] = at.x < k_left && at.y < across_left ? from[at.x * k_stride + at.y * across_stride] : 0.0f;
+// A constant bound, so that the loop unrolls before `width` is known.
+#define RUNS(width) ((width) * TK / ITEMS / 4)
+#define FOR_RUNS(i) \
+  _Pragma("unroll") for (uint i = 0; i < RUNS(TM > TN ? TM : TN); i++) if (i < RUNS(width))
+
+// Reads this work-item's runs of the tile at depth `k0`. Elements outside the matrix are zero.
+INLINE void fetch(float4 *runs, const uint width, Factor f, uint k0, uint depth) {
+  FOR_RUNS(i) {
+    const uint2 at = run_start(i, width, f.along_k) + (uint2)(k0, 0);
+    const uint step = f.along_k ? f.k_stride : f.across_stride;
+    const bool inside = at.x < depth && at.y < f.across_left;
+    const uint left = !inside ? 0 : f.along_k ? depth - at.x : f.across_left - at.y;
+    global const float *from = f.start + (inside ? at.x * f.k_stride + at.y * f.across_stride : 0);
+    if (f.aligned && left >= 4) {
+      runs[i] = *(global const float4 *)from;
+    } else {
+      runs[i] = (float4)(left > 0 ? from[0] : 0.0f, left > 1 ? from[step] : 0.0f,
+                         left > 2 ? from[2 * step] : 0.0f, left > 3 ? from[3 * step] : 0.0f);
+    }
   }
 }
 
-INLINE void stage(local float *tile, const float *share, const uint width, bool along_k) {
-#pragma unroll
-  for (uint i = 0; i < width * TK / ITEMS; i++) {
-    const uint2 at = tile_place(i * ITEMS + get_local_id(0), width, along_k);
-    tile[at.x * PITCH(width) + at.y] = share[i];
+INLINE void stage(local float4 *tile, const float4 *runs, const uint width, bool along_k) {
+  FOR_RUNS(i) {
+    const uint2 at = run_start(i, width, along_k);
+    const uint cell = at.x * PITCH(width) + at.y;
+    if (along_k) {
+      local float *column = (local float *)tile + cell;
+      column[0] = runs[i].x;
+      column[PITCH(width)] = runs[i].y;
+      column[2 * PITCH(width)] = runs[i].z;
+      column[3 * PITCH(width)] = runs[i].w;
+    } else {
+      tile[cell / 4] = runs[i];
+    }
   }
 }
 
-INLINE void multiply_tile(const Product *p, uint m0, uint n0, float alpha, global float *out,
-                          global const float *addend, global const float *a, global const float *b,
-                          local Block *blocks) {
+INLINE void multiply_tile(const Product *p, uint m0, uint n0, uint whole_depth, float alpha,
+                          global float *out, global const float *addend, global const float *a,
+                          global const float *b, local Block *blocks) {
   local float4 *a_tile = blocks, *b_tile = blocks + TK * PITCH(TM) / 4;
   const uint item_m = get_local_id(0) / ITEMS_N, item_n = get_local_id(0) % ITEMS_N;
-  a = CELL(a, p->a, m0, 0);
-  b = CELL(b, p->b, 0, n0);
+  const Factor left = factor(CELL(a, p->a, m0, 0), p->a.row, p->a.column, p->m - m0);
+  const Factor right = factor(CELL(b, p->b, 0, n0), p->b.column, p->b.row, p->n - n0);
 
   float4 sums[RM][RN / 4];
 #pragma unroll
@@ -54,23 +92,23 @@ INLINE void multiply_tile(const Product *p, uint m0, uint n0, float alpha, globa
     for (uint c = 0; c < RN / 4; c++) sums[r][c] = 0.0f;
   }
 
-  float a_share[TM * TK / ITEMS], b_share[TN * TK / ITEMS];
-  fetch(a_share, TM, a, p->a.row, p->a.column, p->m - m0, p->k);
-  fetch(b_share, TN, b, p->b.column, p->b.row, p->n - n0, p->k);
+  float4 a_runs[RUNS(TM)], b_runs[RUNS(TN)];
+  fetch(a_runs, TM, left, 0, whole_depth);
+  fetch(b_runs, TN, right, 0, whole_depth);
 
-  for (uint k0 = 0; k0 < p->k; k0 += TK) {
-    stage((local float *)a_tile, a_share, TM, p->a.column < p->a.row);
-    stage((local float *)b_tile, b_share, TN, p->b.row < p->b.column);
+  for (uint k0 = 0; k0 < whole_depth; k0 += TK) {
+    stage(a_tile, a_runs, TM, left.along_k);
+    stage(b_tile, b_runs, TN, right.along_k);
     barrier(CLK_LOCAL_MEM_FENCE);
-
-    const uint next = min(k0 + TK, p->k);
-    fetch(a_share, TM, CELL(a, p->a, 0, next), p->a.row, p->a.column, p->m - m0, p->k - next);
-    fetch(b_share, TN, CELL(b, p->b, next, 0), p->b.column, p->b.row, p->n - n0, p->k - next);
+    fetch(a_runs, TM, left, k0 + TK, whole_depth);
+    fetch(b_runs, TN, right, k0 + TK, whole_depth);
 
     for (uint k = 0; k < TK; k++) {
       float4 columns[RN / 4];
 #pragma unroll
-      for (uint c = 0; c < RN / 4; c++) columns[c] = b_tile[k * (PITCH(TN) / 4) + c * ITEMS_N + item_n];
+      for (uint c = 0; c < RN / 4; c++) {
+        columns[c] = b_tile[k * (PITCH(TN) / 4) + c * ITEMS_N + item_n];
+      }
 #pragma unroll
       for (uint r = 0; r < RM; r += 4) {
         const float4 rows = a_tile[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M + item_m];
@@ -97,7 +135,8 @@ INLINE void multiply_tile(const Product *p, uint m0, uint n0, float alpha, globa
 #pragma unroll
       for (uint i = 0; i < 4; i++) {
         if (row < p->m && first + i < p->n) {
-          const float earlier = p->beta == 0.0f ? 0.0f : p->beta * *CELL(addend, p->addend, row, first + i);
+          const float earlier =
+              p->beta == 0.0f ? 0.0f : p->beta * *CELL(addend, p->addend, row, first + i);
           *CELL(out, p->out, row, first + i) = results[i] + earlier;
         }
       }

@@ -26,7 +26,8 @@ kernel void generate(global float *out, uint offset, uint count, uint share, uin
     const float steps = high + low, excess = low - (steps - high);
     const float product = steps * terms.z, sum = terms.x + product;
     const float added = sum - terms.x;
-    const float rounding = (terms.x - (sum - added)) + (product - added) + fma(steps, terms.z, -product);
+    const float rounding =
+        (terms.x - (sum - added)) + (product - added) + fma(steps, terms.z, -product);
     const float fine = rounding + terms.y + steps * terms.w + excess * terms.z;
     out[offset + i] = isfinite(fine) ? sum + fine : sum;
 #endif

@@ -31,14 +31,16 @@ kernel void move_indexed(const Parameters p, global float *indexed, global float
 
     for (uint step = 0; step < p.ordered.size; step++) {
       const uint position = checked_position(indices[cells.z], p.is_integer, p.size, fault, p.op);
-      global float *there = indexed + cells.x + (size_t)position * p.stride, *here = listed + cells.y;
+      global float *there = indexed + cells.x + (size_t)position * p.stride,
+                   *here = listed + cells.y;
       cells += (uint3)(0, p.ordered.strides[1], p.ordered.strides[2]);
 
       if (MODE == GATHER) {
         if (p.width == 1) {
           *here = position < p.size ? *there : 0.0f;
         } else {
-          store(position < p.size ? load(there, inner.strides[0], n) : ZERO, here, inner.strides[1], n);
+          store(position < p.size ? load(there, inner.strides[0], n) : ZERO, here, inner.strides[1],
+                n);
         }
       } else if (position < p.size && position - part * p.part_size < p.part_size) {
         if (p.width == 1) {

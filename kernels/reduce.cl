@@ -35,7 +35,8 @@ INLINE real term(real a, real b, integers position, float power) { return TERM; 
 
 DEFINE_TEAM_REDUCTION(combine_team, COMBINE)
 
-kernel void reduce(const Parameters p, global float *out, global const float *a, global const float *b) {
+kernel void reduce(const Parameters p, global float *out, global const float *a,
+                   global const float *b) {
   local float scratch[MAX_TEAM];
   const Axis inner = p.folded.axes[0];
   const size_t a_step = inner.strides[1], b_step = inner.strides[2];
@@ -43,7 +44,8 @@ kernel void reduce(const Parameters p, global float *out, global const float *a,
 
   FOR_GROUP_TASKS(task, p.outputs * p.splits, p.share) {
     const uint output = task / p.splits, split = task - output * p.splits;
-    const uint3 cells = locate(&p.kept, 0, output) + (uint3)(p.offsets[0], p.offsets[1], p.offsets[2]);
+    const uint3 cells =
+        locate(&p.kept, 0, output) + (uint3)(p.offsets[0], p.offsets[1], p.offsets[2]);
     const uint end = min(p.reduced, (split + 1) * p.piece);
     real total = IDENTITY;
 
@@ -54,7 +56,8 @@ kernel void reduce(const Parameters p, global float *out, global const float *a,
       global const float *a_row = a + row_cells.y, *b_row = b + row_cells.z;
       done += stop - begin;
 
-#define AT(i, n) TERM_AT(a_row + (i) * a_step, b_row + (i) * b_step, inner.strides, n, LANES + (int)(i))
+#define AT(i, n) \
+  TERM_AT(a_row + (i) * a_step, b_row + (i) * b_step, inner.strides, n, LANES + (int)(i))
       real sums[4] = {IDENTITY, IDENTITY, IDENTITY, IDENTITY};
       uint i = begin + MEMBER * WIDTH;
       for (; i + 3 * hop + WIDTH <= stop; i += 4 * hop) {
@@ -82,16 +85,19 @@ kernel void reduce(const Parameters p, global float *out, global const float *a,
 #else
 
 // The host defines STRIP, the vectors of outputs in a task.
-kernel void reduce(const Parameters p, global float *out, global const float *a, global const float *b) {
+kernel void reduce(const Parameters p, global float *out, global const float *a,
+                   global const float *b) {
   const Axis across = p.kept.axes[0], down = p.folded.axes[0];
   const uint strips_per_row = (across.size + STRIP * WIDTH - 1) / (STRIP * WIDTH);
   const uint strips = p.outputs / across.size * strips_per_row;
 
   FOR_ITEM_TASKS(task, strips * p.splits, p.share) {
     const uint split = task / strips, strip = task - split * strips;
-    const uint row = strip / strips_per_row, column = (strip - row * strips_per_row) * STRIP * WIDTH;
+    const uint row = strip / strips_per_row,
+               column = (strip - row * strips_per_row) * STRIP * WIDTH;
     const uint3 steps = (uint3)(across.strides[0], across.strides[1], across.strides[2]);
-    const uint3 cells = locate(&p.kept, 1, row) + column * steps + (uint3)(p.offsets[0], p.offsets[1], p.offsets[2]);
+    const uint3 cells = locate(&p.kept, 1, row) + column * steps +
+                        (uint3)(p.offsets[0], p.offsets[1], p.offsets[2]);
     const uint columns = min(across.size - column, (uint)(STRIP * WIDTH));
     const uint vectors = STRIP == 1 ? 1 : (columns + WIDTH - 1) / WIDTH;
     const uint end = min(p.reduced, (split + 1) * p.piece);
@@ -110,8 +116,8 @@ kernel void reduce(const Parameters p, global float *out, global const float *a,
         global const float *b_row = b + outer_cells.z + (size_t)i * down.strides[2];
         for (uint v = 0; v < vectors; v++) {
           const size_t at = v * WIDTH;
-          const real value =
-              TERM_AT(a_row + at * steps.y, b_row + at * steps.z, across.strides, columns - at, (integers)(i));
+          const real value = TERM_AT(a_row + at * steps.y, b_row + at * steps.z, across.strides,
+                                     columns - at, (integers)(i));
           sums[v] = combine(sums[v], value);
         }
       }

@@ -10,7 +10,8 @@ typedef struct {
 
 // Forward, `first` is the input. For the gradient, it is the output's gradient, and `second` is
 // the output.
-kernel void softmax(const Parameters p, global float *results, global const float *first, global const float *second) {
+kernel void softmax(const Parameters p, global float *results, global const float *first,
+                    global const float *second) {
   local float scratch[MAX_TEAM];
 
   FOR_GROUP_TASKS(row, p.rows, p.share) {
@@ -40,7 +41,9 @@ kernel void softmax(const Parameters p, global float *results, global const floa
       if (!LOGARITHM) store(power, out + i, 1, LEFT);
     }
     const float total = team_sum(sums, scratch), shift = log(total);
-    FOR_TEAM(i, 0, p.columns) store(LOGARITHM ? AT(a) - peak - shift : AT(out) / total, out + i, 1, LEFT);
+    FOR_TEAM(i, 0, p.columns) {
+      store(LOGARITHM ? AT(a) - peak - shift : AT(out) / total, out + i, 1, LEFT);
+    }
 #endif
   }
 }

@@ -68,6 +68,15 @@ impl Compiler {
         self.kernel(label, entry, program)
     }
 
+    /// What `remember` stored for this device and driver.
+    pub fn recall(&self, topic: &str) -> Option<Vec<u8>> {
+        self.cache.load(&self.key(topic))
+    }
+
+    pub fn remember(&self, topic: &str, bytes: Vec<u8>) {
+        self.cache.store(&self.key(topic), || Some(bytes));
+    }
+
     /// Everything that a binary depends on.
     fn key(&self, source: &str) -> String {
         let DeviceInfo { name, version, driver_version, platform_name, platform_version, .. } =

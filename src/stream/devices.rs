@@ -5,7 +5,7 @@ use std::io::Write;
 use std::rc::Rc;
 
 use super::Stream;
-use super::settings::{Settings, variable};
+use super::settings::{Preferences, Settings, variable};
 use crate::cl::{self, DeviceInfo, DeviceType};
 use crate::error::{Error, Result, bail};
 
@@ -15,11 +15,7 @@ pub struct Devices {
     current: Cell<Option<usize>>,
     allow_non_gpus: Cell<bool>,
     open: RefCell<Vec<Rc<Stream>>>,
-    /// Demands bit-identical runs. It overrides `benchmark`, and rules out any kernel whose result
-    /// depends on the order in which work-items run.
-    pub deterministic: Cell<bool>,
-    /// Allows kernels to be chosen by timing them.
-    pub benchmark: Cell<bool>,
+    pub preferences: Rc<Preferences>,
 }
 
 fn all() -> Result<&'static [DeviceInfo]> {
@@ -85,7 +81,7 @@ impl Devices {
             return Ok(Rc::clone(stream));
         }
         let (info, settings) = (&all()?[number - 1], Settings::from_environment()?);
-        let stream = Rc::new(Stream::open(number, info, &settings)?);
+        let stream = Rc::new(Stream::open(number, info, &settings, Rc::clone(&self.preferences))?);
         if !settings.quiet {
             let (kind, name, platform) = (info.kind.name(), &info.name, &info.platform_name);
             // A closed stderr is no reason to fail.

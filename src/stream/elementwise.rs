@@ -186,8 +186,13 @@ impl Stream {
                 Input::Tensor(_) => None,
             });
             let views: SmallVec<[_; 16]> = group.views.iter().collect();
-            let launch =
-                Launch { kernel: &kernel, nest: &nest, outer: nest.outer(), views: &views };
+            let launch = Launch {
+                label: &kernel.label,
+                kernel: &kernel,
+                nest: &nest,
+                outer: nest.outer(),
+                views: &views,
+            };
             return launch.run(self, group.steps.len(), |words| _ = words.floats(numbers));
         }
         let outer = nest.outer().max(UNFUSED_OUTER);
@@ -259,13 +264,14 @@ impl Stream {
                 Input::Number(number) => numbers[i] = number,
             }
         }
-        let launch = Launch { kernel, nest, outer, views: &operands };
+        let launch = Launch { label: step.op.name, kernel, nest, outer, views: &operands };
         launch
             .run(self, 1, |words| _ = words.floats(numbers).sizes([tensors, step.op.row as usize]))
     }
 }
 
 struct Launch<'a> {
+    label: &'a str,
     kernel: &'a Kernel,
     nest: &'a Nest,
     /// The outer loops that the kernel was built for.
@@ -303,6 +309,6 @@ impl Launch<'_> {
             false => Arg::In(&view.buffer),
         });
         let args: SmallVec<[Arg; 16]> = std::iter::once(words.arg()).chain(buffers).collect();
-        stream.queue.launch(self.kernel, range, &args)
+        stream.queue.launch_as(self.label, self.kernel, range, &args)
     }
 }

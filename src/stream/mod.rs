@@ -1,6 +1,5 @@
 //! The backend for one device: its open group of fused operations, kernels and transfers.
 
-mod backlog;
 mod chunks;
 mod convolve;
 mod custom;
@@ -22,6 +21,7 @@ mod scan;
 mod settings;
 mod sort;
 mod transfer;
+mod transpose;
 mod tuning;
 
 use std::cell::RefCell;
@@ -31,12 +31,13 @@ use crate::backend::{self, Backend, Indices, Scale, Scatter};
 use crate::cl::{Arg, Buffer, Compiler, DeviceInfo, Kernel, Pool, Queue, Range};
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::expr::arithmetic::COPY;
 use crate::expr::{Input, Op, Reduction};
 use crate::usage;
 pub use devices::Devices;
 pub use kernels::{Source, Words};
 pub use masked::CountedMask;
-use settings::Settings;
+use settings::{Preferences, Settings};
 pub use sort::Rows;
 pub use tuning::{Family, Tuning};
 
@@ -47,12 +48,13 @@ pub struct Stream {
     pub number: usize,
     pub info: &'static DeviceInfo,
     pub tuning: Tuning,
+    preferences: Rc<Preferences>,
     queue: Rc<Queue>,
     pool: Rc<Pool>,
     compiler: Compiler,
     kernels: kernels::Built,
     fuser: RefCell<elementwise::Fuser>,
-    backlog: RefCell<backlog::Backlog<Buffer>>,
+    products: gemm::State,
     faults: fault::Faults,
     user_kernels: custom::Built,
 }
@@ -67,18 +69,24 @@ pub struct Stats {
 }
 
 impl Stream {
-    fn open(number: usize, info: &'static DeviceInfo, settings: &Settings) -> Result<Self> {
+    fn open(
+        number: usize,
+        info: &'static DeviceInfo,
+        settings: &Settings,
+        preferences: Rc<Preferences>,
+    ) -> Result<Self> {
         let (queue, pool, compiler) = Queue::open(info, settings.memory_limit)?;
         Ok(Self {
             number,
             info,
             tuning: Tuning::new(info, settings.family),
+            preferences,
             queue,
             pool,
             compiler,
             kernels: kernels::Built::default(),
             fuser: RefCell::new(elementwise::Fuser::new(settings.fusion, info.parameter_bytes)),
-            backlog: RefCell::default(),
+            products: gemm::State::default(),
             faults: fault::Faults::default(),
             user_kernels: custom::Built::default(),
         })
@@ -111,11 +119,7 @@ impl Stream {
     /// Launches all deferred work.
     pub fn flush(&self) -> Result<()> {
         self.flush_group()?;
-        self.run_sums(backlog::Backlog::take_any)
-    }
-
-    fn await_sums(&self, buffer: &Buffer, writes: bool) -> Result<()> {
-        self.run_sums(|backlog| backlog.take_blocking(buffer, writes))
+        self.flush_sums()
     }
 
     /// Launches a kernel, after the open group and any sums that it depends on.
@@ -150,7 +154,12 @@ impl Backend for Stream {
     type Buffer = Buffer;
 
     fn map(&self, op: &'static Op, out: Array, inputs: &[Input<Array>]) -> Result<()> {
-        self.defer(op, out, inputs)
+        match inputs {
+            &[Input::Tensor(source)] if op == &COPY && transpose::try_copy(self, out, source)? => {
+                Ok(())
+            }
+            _ => self.defer(op, out, inputs),
+        }
     }
 
     fn reduce(&self, kind: Reduction, out: Array, inputs: [Array; 2], scale: Scale) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The environment variables that steer the engine. A misspelt value is an error, never ignored.
 
+use std::cell::Cell;
 use std::env;
 
 use super::tuning::Family;
@@ -18,6 +19,21 @@ pub struct Settings {
     pub family: Option<Family>,
     pub memory_limit: Option<u64>,
     pub quiet: bool,
+}
+
+/// What a script can change while it runs, for all its devices.
+pub struct Preferences {
+    /// Demands bit-identical runs, so it overrides `benchmark`.
+    pub deterministic: Cell<bool>,
+    /// Allows kernels to be chosen by timing them.
+    pub benchmark: Cell<bool>,
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        let benchmark = variable("CLTORCH_BENCHMARK").is_some_and(|value| value != "0");
+        Self { deterministic: Cell::new(false), benchmark: Cell::new(benchmark) }
+    }
 }
 
 pub fn variable(name: &str) -> Option<String> {

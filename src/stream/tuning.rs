@@ -1,5 +1,6 @@
-//! Tile sizes and grains, as data, and how work is cut up in each kernel family.
+//! How work is cut up in each kernel family.
 
+use super::gemm::{CpuGemm, GpuGemm};
 use crate::cl::{DeviceInfo, DeviceType, Kernel, Range};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,52 +11,6 @@ pub enum Family {
     Gpu,
 }
 
-/// See `kernels/gemm_cpu.cl`.
-#[derive(Debug, Clone, Copy)]
-pub struct CpuGemm {
-    pub mr: usize,
-    pub nv: usize,
-    pub kc: usize,
-    pub mc: usize,
-    pub nc: usize,
-}
-
-struct CpuRow {
-    /// The least native vector width that the row suits.
-    native_width: usize,
-    width: usize,
-    gemm: CpuGemm,
-}
-
-/// The register block must fit the vector registers, beside one row of `b` and one of `a`.
-#[rustfmt::skip]
-const CPU_ROWS: &[CpuRow] = &[
-    // AVX-512: 32 registers of 16 floats.
-    CpuRow { native_width: 16, width: 16, gemm: CpuGemm { mr: 6, nv: 4, kc: 256, mc: 24, nc: 384 } },
-    // AVX2: 16 registers of 8 floats. NEON's 32 of 4 floats hold the same.
-    CpuRow { native_width: 0, width: 8, gemm: CpuGemm { mr: 6, nv: 2, kc: 256, mc: 24, nc: 256 } },
-];
-
-/// See `kernels/gemm_gpu.cl`.
-#[derive(Debug, Clone, Copy)]
-pub struct GpuGemm {
-    pub items_m: usize,
-    pub items_n: usize,
-    pub rm: usize,
-    pub rn: usize,
-    pub tk: usize,
-}
-
-/// Largest first. The last runs on any device.
-#[rustfmt::skip]
-pub const GPU_GEMMS: &[GpuGemm] = &[
-    GpuGemm { items_m: 16, items_n: 16, rm: 8, rn: 8, tk: 8 },
-    GpuGemm { items_m: 16, items_n: 16, rm: 4, rn: 4, tk: 16 },
-    GpuGemm { items_m: 8, items_n: 8, rm: 4, rn: 4, tk: 16 },
-    GpuGemm { items_m: 4, items_n: 4, rm: 4, rn: 4, tk: 4 },
-    GpuGemm { items_m: 1, items_n: 1, rm: 4, rn: 4, tk: 4 },
-];
-
 /// Elements of simple work that repay handing a work-item to another CPU thread.
 const CPU_GRAIN: usize = 16 << 10;
 /// Work-items for each CPU core, so that a delayed core holds up little.
@@ -63,41 +18,6 @@ const CPU_ITEMS_PER_UNIT: usize = 4;
 const GPU_GROUP_SIZE: usize = 256;
 /// Work-items that keep one GPU compute unit busy.
 const GPU_ITEMS_PER_UNIT: usize = 1024;
-
-impl CpuGemm {
-    pub fn local_bytes(&self) -> usize {
-        4 * (self.mc * (self.kc + 16) + self.kc * self.nc)
-    }
-
-    /// Shrinks the packed blocks until they fit in `bytes` of local memory.
-    fn fitted(mut self, width: usize, bytes: usize) -> Option<Self> {
-        let nr = self.nv * width;
-        while self.local_bytes() > bytes {
-            if self.nc > nr && self.nc >= self.kc {
-                self.nc = (self.nc / 2).next_multiple_of(nr);
-            } else if self.kc > 16 {
-                self.kc /= 2;
-            } else {
-                return None;
-            }
-        }
-        Some(self)
-    }
-}
-
-impl GpuGemm {
-    pub fn items(&self) -> usize {
-        self.items_m * self.items_n
-    }
-
-    pub fn tile(&self) -> [usize; 2] {
-        [self.items_m * self.rm, self.items_n * self.rn]
-    }
-
-    pub fn local_bytes(&self) -> usize {
-        4 * self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
-    }
-}
 
 pub struct Tuning {
     pub family: Family,
@@ -108,6 +28,8 @@ pub struct Tuning {
     pub units: usize,
     /// None when local memory is too small, or in the GPU family.
     pub cpu_gemm: Option<CpuGemm>,
+    /// In order of preference, for when there is no `cpu_gemm`.
+    pub gpu_gemms: Vec<GpuGemm>,
 }
 
 fn power_of_two_at_most(limit: usize) -> usize {
@@ -118,19 +40,15 @@ impl Tuning {
     pub fn new(info: &DeviceInfo, forced: Option<Family>) -> Self {
         let natural = if info.kind == DeviceType::Cpu { Family::Cpu } else { Family::Gpu };
         let (family, units) = (forced.unwrap_or(natural), info.compute_units);
-        if family == Family::Gpu {
-            let limit = GPU_GROUP_SIZE.min(info.max_group_size).min(info.local_memory / 16);
-            return Self {
-                family,
-                width: 1,
-                max_team: power_of_two_at_most(limit),
-                units,
-                cpu_gemm: None,
-            };
-        }
-        let row = CPU_ROWS.iter().find(|row| info.vector_width >= row.native_width);
-        let CpuRow { width, gemm, .. } = *row.expect("the last row suits any width");
-        Self { family, width, max_team: 1, units, cpu_gemm: gemm.fitted(width, info.local_memory) }
+        let (width, max_team) = match family {
+            Family::Cpu => (if info.vector_width >= 16 { 16 } else { 8 }, 1),
+            Family::Gpu => {
+                let limit = GPU_GROUP_SIZE.min(info.max_group_size).min(info.local_memory / 16);
+                (1, power_of_two_at_most(limit))
+            }
+        };
+        let cpu_gemm = CpuGemm::candidates(width, info.local_memory).next();
+        Self { family, width, max_team, units, cpu_gemm, gpu_gemms: GpuGemm::defaults(info) }
     }
 
     /// The work-items that fill the device.
@@ -172,33 +90,5 @@ impl Tuning {
         let share = self.share(tasks, cost);
         let group_size = self.team(kernel).min(if cost <= 512 { 64 } else { usize::MAX });
         (Range { groups: tasks.div_ceil(share), group_size }, share)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cpu_blocks_shrink_to_the_local_memory() {
-        for row in CPU_ROWS {
-            for bytes in [16 << 10, 32 << 10, 256 << 10, 512 << 10] {
-                let CpuGemm { nv, kc, mc, nc, mr } = row.gemm.fitted(row.width, bytes).unwrap();
-                assert!(4 * (mc * (kc + 16) + kc * nc) <= bytes);
-                assert!(
-                    nc.is_multiple_of(nv * row.width)
-                        && kc.is_multiple_of(16)
-                        && mc.is_multiple_of(mr)
-                );
-            }
-            assert!(row.gemm.fitted(row.width, 1024).is_none());
-        }
-    }
-
-    #[test]
-    fn gpu_tiles_divide_among_their_work_items() {
-        for row in GPU_GEMMS {
-            assert!(row.tile().iter().all(|width| (width * row.tk).is_multiple_of(row.items())));
-        }
     }
 }

@@ -56,6 +56,14 @@ local ROWS = {
     end,
   },
   {
+    names = { '--tune' },
+    help = 'find the fastest matrix kernels for the device',
+    program = true,
+    step = function()
+      return require('cltorch.tune')
+    end,
+  },
+  {
     names = { '-h', '--help' },
     help = 'show this help',
     command = function()

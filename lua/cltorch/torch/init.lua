@@ -22,9 +22,12 @@ end
 
 -- These steer state of Torch7's C library that has no counterpart here: errors always reach the
 -- calling Lua state, and allocations always drive the collector.
-for _, name in ipairs { 'setheaptracking', 'updateerrorhandlers', 'updatethreadlocals' } do
-  torch[name] = function() end
+function torch.updateerrorhandlers() end
+function torch.updatethreadlocals() end
+function torch.setheaptracking(on)
+  torch._heaptracking = on
 end
+torch.setheaptracking(true)
 
 ---Runs the self-test, which compares host and device tensors.
 ---@return boolean passed

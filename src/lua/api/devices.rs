@@ -69,6 +69,17 @@ fn set(flag: &Cell<bool>, call: &Call) -> Result<()> {
     Ok(())
 }
 
+fn tuned_tiles(call: &Call) -> Result<Reply> {
+    let winners = call.context.devices.current_stream()?.gemm_winners().into_iter();
+    let record = |([m, n, k], orders, tiles): ([usize; 3], String, String)| {
+        let sizes = [("m", m), ("n", n), ("k", k)].map(|(name, size)| (name, size.into()));
+        Reply::Record(
+            sizes.into_iter().chain([("orders", orders.into()), ("tiles", tiles.into())]).collect(),
+        )
+    };
+    Ok(Reply::Array(winners.map(record).collect()))
+}
+
 pub const ROWS: &[Row] = rows! {
     "getDeviceCount", "", |c| Ok(c.context.devices.count());
     "getDevice", "", |c| c.context.devices.current();
@@ -78,10 +89,11 @@ pub const ROWS: &[Row] = rows! {
         c.context.devices.set_allow_non_gpus(c.flag(0));
         Ok(())
     };
-    "setDeterministic", "value", |c| set(&c.context.devices.deterministic, c);
-    "getDeterministic", "", |c| Ok(c.context.devices.deterministic.get());
-    "setBenchmark", "value", |c| set(&c.context.devices.benchmark, c);
-    "getBenchmark", "", |c| Ok(c.context.devices.benchmark.get());
+    "setDeterministic", "value", |c| set(&c.context.devices.preferences.deterministic, c);
+    "getDeterministic", "", |c| Ok(c.context.devices.preferences.deterministic.get());
+    "setBenchmark", "value", |c| set(&c.context.devices.preferences.benchmark, c);
+    "getTuning", "", |c| tuned_tiles(c);
+    "getBenchmark", "", |c| Ok(c.context.devices.preferences.benchmark.get());
     "synchronize|finish", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.synchronize());
     "emptyCache", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.empty_cache());
     "getStats", "", |c| Ok(stats(c));

@@ -1,0 +1,23 @@
+// Reads 8 x 8 floats whose rows lie `pitch` apart, and gives their columns.
+INLINE void read_transposed8(global const float *from, size_t pitch, float8 columns[8]) {
+  float8 r[8], t[8];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    global const float *upper = from + i * pitch, *lower = upper + 4 * pitch;
+    r[i] = (float8)(vload4(0, upper), vload4(0, lower));
+    r[i + 4] = (float8)(vload4(1, upper), vload4(1, lower));
+  }
+#pragma unroll
+  for (int i = 0; i < 8; i += 2) {
+    const float8 x = r[i], y = r[i + 1];
+    t[i] = (float8)(x.s0, y.s0, x.s1, y.s1, x.s4, y.s4, x.s5, y.s5);
+    t[i + 1] = (float8)(x.s2, y.s2, x.s3, y.s3, x.s6, y.s6, x.s7, y.s7);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const float8 x = t[i / 2 * 4 + i % 2], y = t[i / 2 * 4 + i % 2 + 2];
+    columns[2 * i] = (float8)(x.s01, y.s01, x.s45, y.s45);
+    columns[2 * i + 1] = (float8)(x.s23, y.s23, x.s67, y.s67);
+  }
+}
+
