@@ -114,7 +114,9 @@ function ClKernel:__init(definition)
   if not self.kinds:find('[wb]') then fail('at least one tensor must be an output or inout') end
   self.program =
     PROGRAM:format(self.funcs, self.name, table.concat(declarations, ',\n    '), self.src)
-  build(self.name, self.program, self.funcs, self.src)
+  -- Raised directly, the error would start with a line of this file.
+  local built, message = pcall(build, self.name, self.program, self.funcs, self.src)
+  if not built then error(message, 0) end
 end
 
 local function checkArgument(parameter, value)
@@ -150,7 +152,16 @@ function ClKernel:run(values, options)
     checkArgument(parameter, arguments[i])
   end
   local groups, size = options.numWorkgroups, options.workgroupSize
-  launch(self.name, self.program, self.funcs, self.src, groups, size, self.kinds, unpack(arguments))
+  return launch(
+    self.name,
+    self.program,
+    self.funcs,
+    self.src,
+    groups,
+    size,
+    self.kinds,
+    unpack(arguments)
+  )
 end
 
 ---@return string src as it was given

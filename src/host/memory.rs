@@ -8,6 +8,7 @@ use std::io;
 use std::ptr::NonNull;
 
 use memmap2::{MmapMut, MmapOptions};
+use tempfile::TempPath;
 
 use super::{Element, with_element};
 use crate::dtype::DType;
@@ -19,7 +20,7 @@ const ALIGNMENT: usize = 16;
 
 enum Owner {
     Allocator(alloc::Layout),
-    File { _mapping: MmapMut },
+    File { _mapping: MmapMut, _name: Option<TempPath> },
     Elsewhere,
 }
 
@@ -62,15 +63,22 @@ impl Memory {
         Ok(Self::with_owner(start.ok_or_else(refused)?, len, dtype, Owner::Allocator(block)))
     }
 
-    /// The first `len` elements of a file that has them. Writes reach the file if `shared`.
-    pub fn mapped(dtype: DType, len: usize, file: &File, shared: bool) -> io::Result<Self> {
+    /// The first `len` elements of a file that has them. Writes reach the file if `shared`. Its
+    /// `name`, if given, is removed together with the memory.
+    pub fn mapped(
+        dtype: DType,
+        len: usize,
+        file: &File,
+        shared: bool,
+        name: Option<TempPath>,
+    ) -> io::Result<Self> {
         let mut options = MmapOptions::new();
         options.len(len * dtype.bytes());
         // SAFETY: the mapping is only seen as cells of plain numbers, so others may write the file.
         let mut mapping =
             unsafe { if shared { options.map_mut(file) } else { options.map_copy(file) } }?;
         let start = NonNull::new(mapping.as_mut_ptr()).unwrap_or_else(dangling);
-        Ok(Self::with_owner(start, len, dtype, Owner::File { _mapping: mapping }))
+        Ok(Self::with_owner(start, len, dtype, Owner::File { _mapping: mapping, _name: name }))
     }
 
     /// # Safety

@@ -25,6 +25,6 @@ mod view;
 
 pub use handle::Tensor;
 pub use place::{Class, Data, Place};
-pub use storage::Storage;
+pub use storage::{Sharing, Storage};
 pub(crate) use view::with_backend;
 pub use view::{Resolve, View};

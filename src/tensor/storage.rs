@@ -5,11 +5,21 @@ use std::fs::OpenOptions;
 use std::path::Path;
 use std::rc::Rc;
 
+use tempfile::TempPath;
+
 use super::{Data, Place, View};
 use crate::dtype::DType;
 use crate::error::{Error, Result, ensure};
 use crate::host::Memory;
 use crate::layout::Layout;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Private,
+    Shared,
+    /// Shared, and the file goes when the storage does, as shared memory does in Torch7.
+    Transient,
+}
 
 struct Contents {
     data: Data,
@@ -45,7 +55,13 @@ impl Storage {
 
     /// Maps a file, or its first `len` elements. A shared mapping writes through, and creates or
     /// lengthens the file.
-    pub fn map_file(dtype: DType, path: &Path, shared: bool, len: Option<usize>) -> Result<Self> {
+    pub fn map_file(
+        dtype: DType,
+        path: &Path,
+        sharing: Sharing,
+        len: Option<usize>,
+    ) -> Result<Self> {
+        let shared = sharing != Sharing::Private;
         let failed = |error: std::io::Error| {
             Error::Invalid(format!("cannot map '{}': {error}", path.display()))
         };
@@ -58,7 +74,9 @@ impl Storage {
             ensure!(shared, "'{}' holds {present} elements, not {len}", path.display());
             file.set_len(len as u64 * dtype.bytes() as u64).map_err(failed)?;
         }
-        Ok(Self::fixed(Memory::mapped(dtype, len, &file, shared).map_err(failed)?, len))
+        let name = (sharing == Sharing::Transient).then(|| TempPath::try_from_path(path));
+        let name = name.transpose().map_err(failed)?;
+        Ok(Self::fixed(Memory::mapped(dtype, len, &file, shared, name).map_err(failed)?, len))
     }
 
     /// Part of the present elements. They outlive a resize of this storage.

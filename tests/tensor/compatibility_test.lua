@@ -25,3 +25,16 @@ test('copyAsync copies both ways, and the source may change at once', function()
   host:zero()
   check.equal(host:copyAsync(device:mul(3)), { 3, 6 })
 end)
+
+test('shared memory lasts as long as a tensor uses it', function()
+  if jit.os ~= 'Linux' then return end
+  check.withFolder(function(folder)
+    local name = folder:gsub('/', '_')
+    local holder = { torch.FloatTensor(torch.FloatStorage(name, true, 2, true)):fill(7) }
+    collectgarbage()
+    check.equal(torch.FloatStorage('/dev/shm/' .. name):totable(), { 7, 7 })
+    table.remove(holder)
+    collectgarbage()
+    assert(not io.open('/dev/shm/' .. name))
+  end)
+end)

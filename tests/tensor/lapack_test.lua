@@ -101,7 +101,12 @@ end)
 test("QR has LAPACK's signs and packing", function()
   local packed, tau = torch.geqrf(torch.Tensor { { 3, 1 }, { 4, 2 } })
   close({ packed, tau }, { { { -5, -2.2 }, { 0.5, 0.4 } }, { 1.6, 0 } })
-  for _, a in ipairs { torch.randn(20, 3), torch.randn(3, 6), torch.zeros(3, 3) } do
+  for _, a in ipairs {
+    torch.randn(20, 3),
+    torch.randn(18, 40),
+    torch.randn(37, 35),
+    torch.zeros(3, 3),
+  } do
     local q, r = torch.qr(a)
     expectOrthonormal(q)
     close({ q * r, r }, { a, r:triu() })

@@ -7,7 +7,7 @@ use super::{Call, Reply, Row};
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
 use crate::host::{self, Host, Memory};
-use crate::tensor::{Class, Data, Resolve, Storage, View};
+use crate::tensor::{Class, Data, Resolve, Sharing, Storage, View};
 
 fn host_dtype(call: &Call) -> Result<DType> {
     match class_at(call, 0)? {
@@ -39,12 +39,12 @@ fn from_file(call: &Call) -> Result<Storage> {
         true => PathBuf::from("/dev/shm").join(name.trim_start_matches('/')),
         false => name.into(),
     };
-    Storage::map_file(
-        host_dtype(call)?,
-        &path,
-        call.flag(2),
-        Some(call.size(3)?).filter(|&len| len > 0),
-    )
+    let sharing = match (call.flag(2), call.flag(4)) {
+        (false, _) => Sharing::Private,
+        (true, false) => Sharing::Shared,
+        (true, true) => Sharing::Transient,
+    };
+    Storage::map_file(host_dtype(call)?, &path, sharing, Some(call.size(3)?).filter(|&len| len > 0))
 }
 
 /// Torch7's way to wrap memory from the FFI.
