@@ -5,4 +5,5 @@ include_files = {'**/*.lua', 'rockspec/*.rockspec', '.luacheckrc'}
 exclude_files = {'target/', 'build/'}
 
 -- Torch7's packages publish themselves as globals, and scripts rely on it.
-globals = {'cltorch', 'clnn', 'nn', 'nngraph', 'optim', 'paths', 'sys', 'torch', 'xlua'}
+globals = {'cltorch', 'clnn', 'cudnn', 'cunn', 'cutorch', 'image',
+           'nn', 'nngraph', 'optim', 'paths', 'sys', 'torch', 'xlua'}

@@ -19,6 +19,7 @@ mod stream;
 mod tensor;
 
 mod formats;
+mod imaging;
 mod nn;
 
 mod lua;

@@ -25,20 +25,20 @@ function cltorch.doctor(options)
   return require('cltorch.doctor').run(options)
 end
 
----Reads a `.t7` file. docs/files.md lists the options.
+---Reads a `.t7`, safetensors, `.npy` or IDX file. See docs/files.md and docs/interchange.md.
 ---@param path string
 ---@param options? table
 ---@return any
 function cltorch.load(path, options)
-  return require('cltorch.t7').load(path, options)
+  return require('cltorch.interchange').load(path, options)
 end
 
----Writes a `.t7` file, and never leaves a damaged one in its place.
+---Writes a `.t7`, safetensors or `.npy` file, and never leaves a damaged one in its place.
 ---@param path string
 ---@param value any
 ---@param options? table
 function cltorch.save(path, value, options)
-  return require('cltorch.t7').save(path, value, options)
+  return require('cltorch.interchange').save(path, value, options)
 end
 
 ---Seeds the random stream, which host and device tensors share.

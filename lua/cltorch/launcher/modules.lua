@@ -27,7 +27,10 @@ function modules.adviceIfMissing(name)
   return advice:format(expected.title, expected.debian, expected.rock)
 end
 
+local CUDA = { cutorch = true, cunn = true, cudnn = true }
+
 local function adviceSearcher(name)
+  if CUDA[name] then return '\n\tTo run CUDA code on OpenCL, start it with `clth --cuda-as-cl`' end
   local advice = modules.adviceIfMissing(name:match('^[^.]*'))
   return advice and '\n\t' .. advice
 end

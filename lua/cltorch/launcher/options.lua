@@ -64,6 +64,23 @@ local ROWS = {
     end,
   },
   {
+    names = { '--cuda-as-cl' },
+    help = 'run cutorch, cunn and cudnn code on OpenCL',
+    step = function()
+      return require('cltorch.cuda').install
+    end,
+  },
+  {
+    names = { '--convert' },
+    values = { 'FROM', 'TO' },
+    help = 'convert weights between .t7, .safetensors and .npy',
+    command = function(from, to)
+      require 'cltorch'
+      print(require('cltorch.interchange.convert')(from, to))
+      return 0
+    end,
+  },
+  {
     names = { '-h', '--help' },
     help = 'show this help',
     command = function()

@@ -14,7 +14,11 @@ classes.aliases = {}
 
 -- The module that defines, or gives aliases for, the classes with each prefix.
 local PROVIDERS = { nn = 'nn', nngraph = 'nngraph', graph = 'graph', cudnn = 'clnn.cudnn_models' }
-local PROVIDERS_BY_NAME = { ['nn.gModule'] = 'nngraph', ['nn.ModuleFromCriterion'] = 'nngraph' }
+local PROVIDERS_BY_NAME = {
+  ['nn.gModule'] = 'nngraph',
+  ['nn.ModuleFromCriterion'] = 'nngraph',
+  ['nn.DataParallelTable'] = 'clnn.cudnn_models',
+}
 
 -- The name comes from a file, and real Torch7 takes any entry of the registry for a class.
 local function factoryOf(name)

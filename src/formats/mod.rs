@@ -1,0 +1,20 @@
+//! Other programs' file formats, as bytes in memory. The Lua side opens and replaces the files.
+
+pub mod elements;
+pub mod picture;
+pub mod safetensors;
+
+use std::io::Read;
+
+use crate::error::{Result, bail};
+
+pub fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    // A Lua string holds less than 2 GB.
+    let limit = 0x7fff_fe00;
+    match flate2::read::MultiGzDecoder::new(bytes).take(limit).read_to_end(&mut plain) {
+        Ok(len) if (len as u64) < limit => Ok(plain),
+        Ok(_) => bail!("the unpacked data is larger than 2 GB"),
+        Err(error) => bail!("damaged gzip data: {error}"),
+    }
+}
