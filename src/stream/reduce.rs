@@ -15,7 +15,7 @@ use crate::layout::{Axes, Axis, Dims, Layout, merge_axes};
 static SOURCE: Source = Source { entry: "reduce", text: include_str!("../../kernels/reduce.cl") };
 
 /// Vectors of outputs in one task of a CPU.
-const CPU_STRIP: usize = 64;
+const CPU_STRIP: usize = 512;
 /// The fewest elements that earn a task of their own, and a second pass.
 const CPU_MIN_TASK: usize = 1 << 16;
 /// The same, for each work-item of a GPU.

@@ -3,6 +3,7 @@
  *
  *   FAKE_LIBRARY    the real library
  *   FAKE_DEVICE     a row of `profiles`
+ *   FAKE_WIDTH      the floats in a native vector
  *   FAKE_PLATFORMS  "none", or "broken" for a failing and an empty platform before the real ones
  *   FAKE_FAIL       the number of the one call that fails; see also `fake_fail`
  *   FAKE_CRASH      the name of a function that crashes
@@ -263,6 +264,8 @@ int clGetDeviceIDs(handle platform, u64 type, u32 room, handle *devices, u32 *co
 int clGetDeviceInfo(handle device, QUERY) {
   ENTER();
   if (profile->answers == NO_ANSWERS) return INVALID_VALUE;
+  const char *width = getenv("FAKE_WIDTH");
+  if (width && key == DEVICE_VECTOR_WIDTH) return NUMBER(u32, atoi(width));
   const size_t items[3] = {profile->device_group, profile->device_group, profile->device_group};
   switch (is_limited() ? key : 0) {
     case DEVICE_TYPE: return NUMBER(u64, 1 << 2);
