@@ -6,6 +6,7 @@
 
 typedef struct {
   uint in_offset, rows, length, flip, shift;
+  uint labelled;  // whether `in_positions` are known, or else the elements' own
   uint chunk, chunks, share;
 } Pass;
 
@@ -52,7 +53,6 @@ kernel void place_digits(const Pass p, global uint *counts) {
   }
 }
 
-// The first pass makes the positions, and does not read `in_positions`.
 kernel void move_digits(const Pass p, global const uint *in, global const uint *in_positions,
                         global const uint *counts, global uint *values, global uint *positions) {
   local uint starts[DIGITS];
@@ -94,7 +94,7 @@ kernel void move_digits(const Pass p, global const uint *in, global const uint *
         const uint place = starts[digit]++;
 #endif
         values[place] = bits;
-        positions[place] = p.shift == 0 ? i : in_positions[first + i];
+        positions[place] = p.labelled ? in_positions[first + i] : i;
       }
 
 #if MAX_TEAM > 1

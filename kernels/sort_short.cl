@@ -4,6 +4,7 @@
 typedef struct {
   uint in_offset, rows, length, flip;
   uint padded;  // the power of two that holds a row
+  uint labelled;  // whether `labels` stand in for the positions
   uint tasks, share;
 } Parameters;
 
@@ -11,8 +12,8 @@ typedef struct {
 
 // An element's place is the number of elements that come before it, which vectors count without
 // a branch. A task is one row.
-kernel void sort_short(const Parameters p, global const uint *in, global uint *values,
-                       global uint *positions) {
+kernel void sort_short(const Parameters p, global const uint *in, global const uint *labels,
+                       global uint *values, global uint *positions) {
   int keys[TILE], places[TILE];
 
   FOR_GROUP_TASKS(row, p.tasks, p.share) {
@@ -36,7 +37,7 @@ kernel void sort_short(const Parameters p, global const uint *in, global uint *v
 
     for (uint i = 0; i < p.length; i++) {
       values[first + places[i]] = line[i];
-      positions[first + places[i]] = i;
+      positions[first + places[i]] = p.labelled ? labels[first + i] : i;
     }
   }
 }
@@ -44,8 +45,8 @@ kernel void sort_short(const Parameters p, global const uint *in, global uint *v
 #else
 
 // A bitonic network on keys with their positions. A task is a tile of padded rows.
-kernel void sort_short(const Parameters p, global const uint *in, global uint *values,
-                       global uint *positions) {
+kernel void sort_short(const Parameters p, global const uint *in, global const uint *labels,
+                       global uint *values, global uint *positions) {
   local ulong entries[TILE];
   const uint tile = clamp(2 * TEAM, p.padded, (uint)TILE), within = p.padded - 1;
   in += p.in_offset;
@@ -76,8 +77,9 @@ kernel void sort_short(const Parameters p, global const uint *in, global uint *v
     for (uint i = MEMBER; i < tile; i += TEAM) {
       const uint row = first_row + i / p.padded, place = i & within, position = entries[i];
       if (row < p.rows && place < p.length) {
-        values[row * p.length + place] = in[row * p.length + position];
-        positions[row * p.length + place] = position;
+        const uint first = row * p.length;
+        values[first + place] = in[first + position];
+        positions[first + place] = p.labelled ? labels[first + position] : position;
       }
     }
   }

@@ -20,7 +20,7 @@ fn room(x: &View, kept: usize) -> Result<Picked> {
     Ok([View::temporary(&place, &sizes)?, View::temporary(&place.for_integers(), &sizes)?])
 }
 
-/// What sorting the last dimension puts at `ranks`.
+/// What sorting the last dimension puts at `ranks`, which are one rank or start at 0.
 pub fn ranked(x: &View, ranks: Range<usize>, descending: bool) -> Result<Picked> {
     let last = x.rank() - 1;
     let Some(stream) = x.stream() else {
@@ -29,8 +29,21 @@ pub fn ranked(x: &View, ranks: Range<usize>, descending: bool) -> Result<Picked>
         return Ok(picked);
     };
     let (x, length) = (x.contiguous()?, x.sizes()[last]);
-    let (rows, sorted) = (Rows { array: stream.array(&x)?, length, descending }, room(&x, length)?);
-    stream.sort(rows, stream.pair(sorted.each_ref())?)?;
+    let rows = Rows { array: stream.array(&x)?, length, descending, labels: None };
+    let sort = |rows: Rows| {
+        let sorted = room(&x, rows.length)?;
+        stream.sort(rows, stream.pair(sorted.each_ref())?).map(|()| sorted)
+    };
+    if stream.selection_pays(length, ranks.len()) {
+        let picked = room(&x, ranks.len())?;
+        let [values, positions] = stream.pair(picked.each_ref())?;
+        stream.select(rows, ranks.end - 1, [values, positions])?;
+        return match ranks.len() {
+            1 => Ok(picked),
+            length => sort(Rows { array: values, length, labels: Some(positions.buffer), ..rows }),
+        };
+    }
+    let sorted = sort(rows)?;
     Ok(sorted.map(|view| view.map_layout(|layout| layout.narrow(last, ranks.start, ranks.len()))))
 }
 
