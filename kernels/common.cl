@@ -17,6 +17,7 @@ typedef int integers;
 #define convert_real convert_float
 #define as_real as_float
 #define as_integers as_int
+#define convert_integers convert_int
 #define load_whole(p) (*(p))
 #define store_whole(value, p) (*(p) = (value))
 #define LANES 0
@@ -26,6 +27,7 @@ typedef JOIN(int, WIDTH) integers;
 #define convert_real JOIN(convert_float, WIDTH)
 #define as_real JOIN(as_float, WIDTH)
 #define as_integers JOIN(as_int, WIDTH)
+#define convert_integers JOIN(convert_int, WIDTH)
 #define load_whole(p) JOIN(vload, WIDTH)(0, p)
 #define store_whole(value, p) JOIN(vstore, WIDTH)(value, 0, p)
 #if WIDTH == 8

@@ -15,6 +15,8 @@ typedef struct {
 kernel void sort_short(const Parameters p, global const uint *in, global const uint *labels,
                        global uint *values, global uint *positions) {
   int keys[TILE], places[TILE];
+  // Hidden from the compiler, because Oclgrind widens a vector's true to 255 where 1 is meant.
+  const integers one = (int)(p.padded >> (31 - clz(p.padded)));
 
   FOR_GROUP_TASKS(row, p.tasks, p.share) {
     const size_t first = (size_t)row * p.length;
@@ -25,13 +27,13 @@ kernel void sort_short(const Parameters p, global const uint *in, global const u
     for (uint i = 0; i < p.length; i += WIDTH) {
       const integers own = load_whole(keys + i);
       const uint diagonal_end = min(i + WIDTH, p.length);
-      // A true comparison of vectors is -1.
       integers place = 0;
-      for (uint j = 0; j < i; j++) place -= keys[j] <= own;
+      for (uint j = 0; j < i; j++) place += keys[j] <= own ? one : 0;
       for (uint j = i; j < diagonal_end; j++) {
-        place -= (keys[j] < own) | ((keys[j] == own) & ((int)(j - i) < LANES));
+        const integers ties = (int)(j - i) < LANES ? one : 0;
+        place += keys[j] == own ? ties : keys[j] < own ? one : 0;
       }
-      for (uint j = diagonal_end; j < p.length; j++) place -= keys[j] < own;
+      for (uint j = diagonal_end; j < p.length; j++) place += keys[j] < own ? one : 0;
       store_whole(place, places + i);
     }
 

@@ -72,4 +72,7 @@ elementwise! { "arithmetic":
         int: a.wrapping_add(1);
     /// On a device, `a` holds an integer's bits.
     COUNT_TO_NUMBER "countToNumber" (a) = a, "convert_real(as_integers(a))", int: a;
+    /// On a device, gives an integer's bits, and 0 for a number that no index can be.
+    NUMBER_TO_COUNT "numberToCount" (a) = a.trunc(),
+        "as_real(convert_integers(a > 0.0f && a < 0x1p31f ? a : ZERO))";
 }

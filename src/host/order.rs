@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::cursor::{BLOCK, blocks};
 use super::{Array, Cursor, Element, Lane, vector, with_lane};
 use crate::error::Result;
 use crate::expr::Combine;
@@ -87,23 +88,25 @@ pub fn mode(results: [Array; 2], x: Array) -> Result<()> {
     })
 }
 
-fn scan_as<T: Lane>(combine: Combine, out: Array, x: Array) -> Result<()> {
-    let mut line = vector(T::default(), line_length(x))?;
+fn scan_as<T: Lane>(combine: Combine, out: Array, x: Array) {
     let (mut source, mut target) = (Cursor::new(x), Cursor::new(out));
-    for _ in 0..x.layout.count() / line.len() {
-        source.read(&mut line);
-        let mut total = T::from_f64(combine.identity());
-        for value in &mut line {
+    let (length, mut block) = (line_length(x), [T::default(); BLOCK]);
+    let (mut total, mut left) = (T::default(), 0);
+    for len in blocks(x.layout.count(), BLOCK) {
+        source.read(&mut block[..len]);
+        for value in &mut block[..len] {
+            if left == 0 {
+                (total, left) = (T::from_f64(combine.identity()), length);
+            }
             total = if combine == Combine::Sum { total.plus(*value) } else { total.times(*value) };
-            *value = total;
+            (*value, left) = (total, left - 1);
         }
-        target.write(&mut line);
+        target.write(&mut block[..len]);
     }
-    Ok(())
 }
 
 /// Accumulates in 64 bits, as Torch7 does.
-pub fn scan(combine: Combine, out: Array, x: Array) -> Result<()> {
+pub fn scan(combine: Combine, out: Array, x: Array) {
     match x.buffer.dtype().is_integer() {
         true => scan_as::<i64>(combine, out, x),
         false => scan_as::<f64>(combine, out, x),

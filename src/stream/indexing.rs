@@ -1,6 +1,6 @@
 //! Gather and scatter on a device.
 
-use super::{Array, Source, Stream, Words};
+use super::{Array, Source, Stream, Words, scatter_sorted};
 use crate::backend::{Indices, Scatter};
 use crate::cl::{Arg, Buffer};
 use crate::dtype::DType;
@@ -21,6 +21,11 @@ pub fn move_indexed(
     listed: Array,
     indices: &Indices<Buffer>,
 ) -> Result<()> {
+    if let Some(mode @ (Scatter::Assign | Scatter::Add)) = mode
+        && scatter_sorted::pays(stream, listed.layout, indices.dim)
+    {
+        return scatter_sorted::scatter(stream, mode, [indexed, listed], indices);
+    }
     let variant = match mode {
         None => 0,
         Some(Scatter::Assign | Scatter::Fill) => 1,

@@ -18,6 +18,7 @@ mod reduce;
 mod render;
 mod sampling;
 mod scan;
+mod scatter_sorted;
 mod settings;
 mod sort;
 mod transfer;

@@ -15,6 +15,7 @@ pub fn scan(combine: Combine, result: &Tensor, x: &View, dim: usize) -> Result<(
     }
     let along_last = |view: &View| view.map_layout(|layout| layout.transpose(dim, x.rank() - 1));
     out.write_apart(&[x], |out| {
-        host::order::scan(combine, Host.array(&along_last(out))?, Host.array(&along_last(x))?)
+        host::order::scan(combine, Host.array(&along_last(out))?, Host.array(&along_last(x))?);
+        Ok(())
     })
 }

@@ -131,3 +131,23 @@ test('a ClTensor refuses indices that it cannot hold', function()
   local x = torch.ClTensor(1):expand(2 ^ 24 + 1)
   check.raises('pass a torch.LongTensor', x.sort, x)
 end)
+
+test('a long list of indices is applied in its own order', function()
+  torch.manualSeed(1)
+  local target, source = torch.FloatTensor(3, 50):normal(), torch.FloatTensor(2500, 3):normal():t()
+  local grid = torch.LongTensor(3, 2500):random(45)
+  for method, indices in pairs { indexAdd = grid[2], indexCopy = grid[2], scatter = grid } do
+    local expected = target[method](target:clone(), 2, indices, source)
+    for _, placed in ipairs { indices, indices:cl():add(torch.rand(#indices):mul(0.9):cl()) } do
+      local x = target:cl()
+      same(x[method](x, 2, placed, source:t():cl():t()), expected)
+    end
+  end
+  for _, bad in ipairs { 0, 51, -3, NAN, 1e30 } do
+    local x, indices = torch.ClTensor(50):zero(), torch.ClTensor(2500):fill(1)
+    indices[700] = bad
+    check.raises('index out of range', function()
+      return x:indexAdd(1, indices, indices):sum()
+    end)
+  end
+end)
