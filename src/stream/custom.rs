@@ -47,25 +47,29 @@ impl Built {
     }
 }
 
-/// Rewrites a compiler's message about one of the `(name, text)` pieces as `name:line: cause`.
-fn locate_message(log: &str, pieces: &[(&str, &str)]) -> Option<String> {
-    pieces.iter().find_map(|(name, text)| {
-        let (_, rest) = log.split_once(&format!("user_{name}:"))?;
-        let (position, cause) = rest.split_once(": ")?;
-        let line: usize = position.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+/// Rewrites a compiler's message about one of the `(name, text)` pieces as `name:line: cause`. Some
+/// compilers ignore `#line`, and count the lines of `source`.
+fn locate_message(log: &str, source: &str, pieces: &[(&str, &str)]) -> Option<String> {
+    let (position, cause) = log.trim_start_matches("error: ").split_once(": ")?;
+    let line: usize = position.split([':', ' ']).find_map(|field| field.parse().ok())?;
+    let named = |name: &str| position.contains(&format!("user_{name}:"));
+    let counted_by_piece = pieces.iter().any(|(name, _)| named(name));
+    pieces.iter().rev().find_map(|(name, text)| {
+        let directive = format!("#line 1 \"user_{name}\"");
+        let lines_before = match counted_by_piece {
+            true => named(name).then_some(0)?,
+            false => 1 + source.lines().position(|line| line == directive)?,
+        };
         // An unclosed bracket is noticed only in the text that we put after the user's.
         let last = text.trim_end().lines().count().max(1);
-        Some(format!("{name}:{}: {}", line.min(last), cause.trim_start_matches("error: ")))
+        let line = line.checked_sub(lines_before).filter(|&line| line > 0)?.min(last);
+        Some(format!("{name}:{line}: {}", cause.trim_start_matches("error: ")))
     })
 }
 
-fn at_users_line(mut error: Error, pieces: &[(&str, &str)]) -> Error {
-    if let Error::Build { log, .. } = &mut error
-        && let Some(located) = locate_message(log, pieces)
-    {
-        *log = located;
-    }
-    error
+fn at_users_line(error: &Error, source: &str, pieces: &[(&str, &str)]) -> Option<Error> {
+    let Error::Build { kernel, device, log } = error.clone() else { return None };
+    Some(Error::Build { kernel, device, log: locate_message(&log, source, pieces)? })
 }
 
 /// The function that `kernels/user_map.cl` calls. Each operand has two names.
@@ -97,8 +101,16 @@ impl Stream {
 
     pub fn map_kernel(&self, operands: usize, code: &str) -> Result<Rc<Kernel>> {
         self.user_kernels.get(operands, code, || {
-            self.build(&map_label(code), &MAP, &step_function(operands, code))
-                .map_err(|error| at_users_line(error, &[("code", code)]))
+            let (label, step) = (map_label(code), step_function(operands, code));
+            self.build(&label, &MAP, &step).map_err(|error| {
+                // Built alone, the function starts at a known line.
+                let alone = || {
+                    let source = format!("#define INLINE\n{step}");
+                    let error = self.compiler.build(&label, MAP.entry, &source).err()?;
+                    at_users_line(&error, &source, &[("code", code)])
+                };
+                at_users_line(&error, "", &[("code", code)]).or_else(alone).unwrap_or(error)
+            })
         })
     }
 
@@ -121,7 +133,9 @@ impl Stream {
         pieces: &[(&str, &str)],
     ) -> Result<Rc<Kernel>> {
         self.user_kernels.get(0, source, || {
-            self.compiler.build(entry, entry, source).map_err(|error| at_users_line(error, pieces))
+            self.compiler
+                .build(entry, entry, source)
+                .map_err(|error| at_users_line(&error, source, pieces).unwrap_or(error))
         })
     }
 
@@ -146,10 +160,12 @@ mod tests {
 
     #[test]
     fn messages_of_several_compilers_are_located() {
-        let locate = |log| locate_message(log, &[("funcs", ""), ("src", "a\nb\nc\n")]);
+        let source = "\n#line 1 \"user_funcs\"\n\n#line 1 \"user_src\"\na\nb\nc\n}";
+        let locate = |log| locate_message(log, source, &[("funcs", ""), ("src", "a\nb\nc\n")]);
         for log in [
             "error: user_src:2:7: no 'w'",
             "user_src:2:7: error: no 'w'",
+            "input.cl:6:7: error: no 'w'",
             "error: user_src:2:7 <Spelling=other:9:1>: no 'w'",
         ] {
             assert_eq!(locate(log).unwrap(), "src:2: no 'w'");
