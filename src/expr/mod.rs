@@ -90,6 +90,13 @@ pub enum Input<T> {
 }
 
 impl<T> Input<T> {
+    pub fn as_ref(&self) -> Input<&T> {
+        match self {
+            Self::Tensor(tensor) => Input::Tensor(tensor),
+            Self::Number(number) => Input::Number(*number),
+        }
+    }
+
     pub fn tensor(&self) -> Option<&T> {
         match self {
             Self::Tensor(tensor) => Some(tensor),

@@ -123,10 +123,8 @@ impl Stack {
 
     fn reserve(self, slots: usize) -> Result<()> {
         // SAFETY: the state is live.
-        ensure!(
-            unsafe { ffi::lua_checkstack(self.raw(), slots.min(1 << 20) as c_int + 8) } != 0,
-            "the Lua stack is full"
-        );
+        let grown = unsafe { ffi::lua_checkstack(self.raw(), slots.min(1 << 20) as c_int + 8) };
+        ensure!(grown != 0, "the Lua stack is full");
         Ok(())
     }
 

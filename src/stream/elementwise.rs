@@ -1,5 +1,6 @@
 //! Collects element-wise operations in the open group, and launches it.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -36,7 +37,7 @@ pub struct Fuser {
     /// Keyed on operations, wiring and stride classes; never on sizes or numbers.
     plans: FxHashMap<Vec<usize>, Plan>,
     key: Vec<usize>,
-    unfused: FxHashMap<(*const Table, usize), Rc<Kernel>>,
+    unfused: FxHashMap<(*const Table, usize), Kernel>,
 }
 
 impl Fuser {
@@ -198,13 +199,14 @@ impl Stream {
         let outer = nest.outer().max(UNFUSED_OUTER);
         for step in &fuser.group.steps {
             let key = (std::ptr::from_ref(step.op.table), outer);
-            if !fuser.unfused.contains_key(&key) {
-                let defines = render::unfused(step.op.table, outer);
-                fuser
-                    .unfused
-                    .insert(key, Rc::new(self.build(step.op.table.name, &SOURCE, &defines)?));
-            }
-            self.launch_step(&fuser.unfused[&key], &nest, outer, &fuser.group.views, step)?;
+            let kernel = match fuser.unfused.entry(key) {
+                Entry::Occupied(built) => built.into_mut(),
+                Entry::Vacant(place) => {
+                    let defines = render::unfused(step.op.table, outer);
+                    place.insert(self.build(step.op.table.name, &SOURCE, &defines)?)
+                }
+            };
+            self.launch_step(kernel, &nest, outer, &fuser.group.views, step)?;
         }
         Ok(())
     }

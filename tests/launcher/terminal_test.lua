@@ -83,7 +83,7 @@ if require('cltorch.launcher.readline').open(complete) then
   end)
 end
 
-test('Ctrl-C stops the running code, again and again, and keeps the session', function()
+test('Ctrl-C stops the running code, again and again, and keeps the variables', function()
   converse('/nonexistent', function(send, interrupt)
     send('kept = 42\n', '\n' .. PROMPT)
     for _ = 1, 2 do

@@ -41,11 +41,7 @@ pub fn map_parameters(
 }
 
 fn borrowed(inputs: &[Input<View>]) -> SmallVec<[Operand<'_>; MAX_ARITY]> {
-    let borrow = |input| match input {
-        &Input::Tensor(ref view) => Input::Tensor(view),
-        &Input::Number(number) => Input::Number(number),
-    };
-    inputs.iter().map(borrow).collect()
+    inputs.iter().map(Input::as_ref).collect()
 }
 
 /// `points` has a bit for each input that is a point tensor. With no other tensor, the result is

@@ -155,7 +155,7 @@ mod tests {
     fn terms_gather_for_each_part_of_a_buffer() {
         let (mut backlog, [out, x]) = (Backlog::default(), [0, 1].map(Rc::new));
         for offset in [0, 4, 0, 4] {
-            assert_eq!(add(&mut backlog, &out, offset, &x), []);
+            assert!(add(&mut backlog, &out, offset, &x).is_empty());
         }
         assert_eq!(add(&mut backlog, &out, 0, &x), [3], "full");
         assert_eq!(add(&mut backlog, &out, 6, &x), [2], "partly the same cells");
