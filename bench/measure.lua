@@ -1,62 +1,113 @@
--- Interleaved timing. Times are wall time, and include the wait for the device.
+-- Times one row, in rounds that alternate between the two sides, and compares their answers.
+
+local floats = require 'bench.floats'
+local shell = require 'bench.shell'
+local sides = require 'bench.sides'
+
+-- A setting whose first call is this many times slower gets no trial.
+local HOPELESS = 4
 
 local measure = {}
 
-local ROUNDS = 9
--- Idle threads of a BLAS spin for a while, and would take cores from whatever runs next.
-local SETTLE_SECONDS = 0.2
+---@alias bench.Spread {median: number, least: number, most: number}
 
-local function median(values)
-  table.sort(values)
-  return values[math.ceil(#values / 2)]
+---@param values number[]
+---@return bench.Spread
+function measure.spread(values)
+  local sorted = { unpack(values) }
+  table.sort(sorted)
+  return { median = sorted[math.ceil(#sorted / 2)], least = sorted[1], most = sorted[#sorted] }
 end
 
--- The median time of `run`, each time after an untimed `prepare`.
-local function time(side, calls)
-  sys.sleep(SETTLE_SECONDS)
-  local times = {}
-  for call = 1, calls do
-    side.prepare()
-    cltorch.synchronize()
-    local timer = torch.Timer()
-    side.run()
-    cltorch.synchronize()
-    times[call] = timer:time().real
-  end
-  return median(times)
+---@param ours torch.Tensor
+---@param theirs torch.Tensor
+---@return number difference the largest, as a share of the largest value; infinite for a NaN
+function measure.difference(ours, theirs)
+  if ours:nElement() ~= theirs:nElement() then return math.huge end
+  local difference = (ours - theirs):abs():max() / torch.abs(theirs):max()
+  return difference == difference and difference or math.huge
 end
 
----@class bench.Side
----@field prepare fun()
----@field run fun()
+local function time(worker, calls)
+  return assert(tonumber(worker:ask('time ' .. calls)))
+end
 
----Prints one row.
----@param row {name: string, peer: string, calls: integer, gigaflop: number}
----@param ours bench.Side
----@param theirs bench.Side
-function measure.compare(row, ours, theirs)
-  time(ours, 2)
-  time(theirs, 2)
-  local ourTimes, theirTimes, ratios = {}, {}, {}
-  for round = 1, ROUNDS do
-    ourTimes[round], theirTimes[round] = time(ours, row.calls), time(theirs, row.calls)
-    ratios[round] = theirTimes[round] / ourTimes[round]
+-- Starts a side with each of its settings, and keeps the fastest. The trial is its warm-up too.
+-- Every worker makes the same calls, so their answers must agree at the end.
+local function fastest(name, row, folder, workers)
+  local best
+  for _, setting in ipairs(sides.settings(name, row)) do
+    local worker = sides.start(name, row, setting, folder)
+    workers[#workers + 1] = worker
+    local side = { worker = worker, setting = setting, first = time(worker, 1), times = {} }
+    local hopeless = best and side.first > HOPELESS * best.first
+    side.trial = hopeless and math.huge or time(worker, row.calls)
+    if best and best.trial <= side.trial then
+      worker:stop()
+    else
+      if best then best.worker:stop() end
+      best = side
+    end
   end
-  local ratio = median(ratios)
-  local speeds = ('%.0f against %.0f GFLOP/s'):format(
-    row.gigaflop / median(ourTimes),
-    row.gigaflop / median(theirTimes)
-  )
-  print(
-    ('%-24s %.2fx %s (%.2f to %.2f), %s'):format(
-      row.name,
-      ratio,
-      row.peer,
-      ratios[1],
-      ratios[ROUNDS],
-      speeds
-    )
-  )
+  return best
+end
+
+local function finish(side, folder)
+  local facts = { seconds = measure.spread(side.times), setting = table.concat(side.setting, ' ') }
+  for name, value in side.worker:ask('finish'):gmatch('(%w+)=(%S+)') do
+    facts[name] = tonumber(value) or value
+  end
+  return facts, floats.read(('%s/%s.answer'):format(folder, side.worker.name))
+end
+
+local function interleave(row, folder, workers)
+  if row.whole then
+    -- Fills the kernel cache, so that the compiler's memory is not counted.
+    local rehearsal = fastest('cltorch', row, folder, workers).worker
+    rehearsal:stop()
+  end
+  local ours = fastest('cltorch', row, folder, workers)
+  local theirs = fastest(row.peer, row, folder, workers)
+  local ratios = {}
+  for round = 1, row.rounds do
+    for _, side in ipairs(round % 2 == 1 and { ours, theirs } or { theirs, ours }) do
+      side.times[round] = time(side.worker, row.calls)
+    end
+    ratios[round] = theirs.times[round] / ours.times[round]
+  end
+
+  local ourFacts, ourAnswer = finish(ours, folder)
+  local theirFacts, theirAnswer = finish(theirs, folder)
+  local difference = measure.difference(ourAnswer, theirAnswer)
+  if difference > row.tolerance then
+    error(('the answers differ by %.2g, and may by %.2g'):format(difference, row.tolerance), 0)
+  end
+  return {
+    name = row.name,
+    group = row.group,
+    whole = row.whole,
+    peer = row.peer,
+    target = row.target,
+    gigaflop = row.gigaflop,
+    ratio = measure.spread(ratios),
+    difference = difference,
+    ours = ourFacts,
+    theirs = theirFacts,
+  }
+end
+
+---Raises an error if a side fails, or if the answers differ.
+---@param row bench.Row
+---@return table result
+function measure.row(row)
+  return shell.withFolder(function(folder)
+    local workers = {}
+    local ok, result = pcall(interleave, row, folder, workers)
+    for _, worker in ipairs(workers) do
+      worker:stop()
+    end
+    return ok and result or error(result, 0)
+  end)
 end
 
 return measure

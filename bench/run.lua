@@ -1,12 +1,135 @@
 -- Times cltorch beside its peers, interleaved in one run:  make bench
 
-local root = arg[0]:match('^(.*[/\\])') or './'
-local measure = dofile(root .. 'measure.lua')
+local root = paths.dirname(paths.dirname(paths.thisfile()))
+package.path = root .. '/?.lua;' .. package.path
 
-local device = cltorch.getDeviceProperties(cltorch.getDevice())
-print(('Device: %s (%s)'):format(device.deviceName, device.platformVersion))
-print("Each ratio is our speed over the peer's: the median of the rounds, and their range.\n")
+local cjson = require 'cjson'
+local measure = require 'bench.measure'
+local sides = require 'bench.sides'
+local startup = require 'bench.startup'
 
-for _, topic in ipairs { 'matmul' } do
-  assert(loadfile(root .. topic .. '.lua'))(measure)
+local MEGABYTE = 2 ^ 20
+
+local function say(format, ...)
+  io.stdout:write(format:format(...), '\n')
+  io.stdout:flush()
 end
+
+local function parseOptions()
+  local cmd = torch.CmdLine()
+  cmd:text('Times cltorch beside its peers. TORCH7, CHAR_RNN and PYTHON say where they are.')
+  cmd:option('--only', '', "a Lua pattern for the rows to run, such as 'mm 1024.*OpenBLAS'")
+  cmd:option('--scale', 1, "multiplies each row's arithmetic")
+  cmd:option('--json', root .. '/build/bench.json', 'where the results go')
+  cmd:option('--chart', '', 'measure nothing, and draw the results in --json to this SVG file')
+  local options = cmd:parse(arg)
+  if options.scale <= 0 then error('--scale must be positive', 0) end
+  return options
+end
+
+local function writeFile(path, text)
+  paths.mkdir(paths.dirname(path))
+  local file = assert(io.open(path, 'w'))
+  assert(file:write(text))
+  assert(file:close())
+  say('Wrote %s', path)
+end
+
+local function printRow(result)
+  local ratio, ours, theirs = result.ratio, result.ours, result.theirs
+  local ourTime, theirTime = ours.seconds.median, theirs.seconds.median
+  local speeds = result.gigaflop
+      and ('%.0f : %.0f GFLOP/s'):format(result.gigaflop / ourTime, result.gigaflop / theirTime)
+    or ('%.1f : %.1f ms'):format(1000 * ourTime, 1000 * theirTime)
+  say(
+    '%-27s %-8s %6.2fx %-16s %-11s %s',
+    result.name,
+    result.peer,
+    ratio.median,
+    ('(%.2f-%.2f)'):format(ratio.least, ratio.most),
+    ('%s %gx'):format(ratio.median >= result.target and 'meets' or 'BELOW', result.target),
+    speeds
+  )
+  if not result.whole then return end
+  say(
+    '  %.0f launches an iteration; %d kernels compiled with a warm cache',
+    ours.launches,
+    ours.compiles
+  )
+  if ours.peakBytes and theirs.peakBytes then
+    local own = ours.peakBytes - ours.driverBytes
+    say(
+      "  peak memory %.0f MB and the driver's %.0f MB, against %.0f MB: %.2fx",
+      own / MEGABYTE,
+      ours.driverBytes / MEGABYTE,
+      theirs.peakBytes / MEGABYTE,
+      own / theirs.peakBytes
+    )
+  end
+end
+
+-- Each job has a name, may have a reason not to run, and adds to the results.
+local function listJobs(results, scale)
+  local jobs, rows = {}, require('bench.rows')(scale)
+  for i, row in ipairs(rows) do
+    jobs[i] = { name = row.name .. ' ' .. row.peer, absence = row.absence, peer = row.peer }
+    jobs[i].run = function()
+      local result = measure.row(row)
+      table.insert(results.rows, result)
+      printRow(result)
+    end
+  end
+  local function addStartup(name, limit, time, absence)
+    local function run()
+      local seconds = time(rows[1])
+      table.insert(results.startup, { name = name, seconds = seconds, limit = limit })
+      say('%-36s %6.3f s, %s %g s', name, seconds, seconds < limit and 'under' or 'OVER', limit)
+    end
+    table.insert(jobs, { name = name, absence = absence, run = run })
+  end
+  addStartup("start: require 'cltorch'", 0.03, startup.require)
+  addStartup('start: char-rnn, cold cache', 15, startup.cold, rows[1].absence)
+  return jobs
+end
+
+local function runJobs(options)
+  local device = require('cltorch').getDeviceProperties(1)
+  local results = { rows = {}, startup = {}, skipped = {}, failed = {} }
+  results.device, results.platform = device.deviceName, device.platformVersion
+  results.cores, results.scale = sides.cores, options.scale
+  say('Device: %s, %d cores\n%s', results.device, results.cores, results.platform)
+  say("Each ratio is our speed over the peer's: the median of the rounds, and their range.\n")
+
+  local matched = false
+  for _, job in ipairs(listJobs(results, options.scale)) do
+    if job.name:find(options.only) then
+      matched = true
+      local absence = job.absence or (job.peer and sides.absence(job.peer))
+      if absence then
+        results.skipped[absence] = results.skipped[absence] or {}
+        table.insert(results.skipped[absence], job.name)
+      else
+        local ok, problem = pcall(job.run)
+        results.failed[job.name] = not ok and problem or nil
+        if not ok then say('FAILED %s: %s', job.name, problem) end
+      end
+    end
+  end
+  if not matched then error(("no row matches '%s'"):format(options.only), 0) end
+  return results
+end
+
+local options = parseOptions()
+if options.chart ~= '' then
+  local file = assert(io.open(options.json))
+  writeFile(options.chart, require('bench.chart')(cjson.decode(file:read('*a'))))
+  return
+end
+
+local results = runJobs(options)
+say('')
+for reason, names in pairs(results.skipped) do
+  say('Skipped %s, because %s.', #names > 1 and #names .. ' rows' or names[1], reason)
+end
+writeFile(options.json, cjson.encode(results) .. '\n')
+os.exit(next(results.failed) and 1 or 0)

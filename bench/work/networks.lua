@@ -1,0 +1,76 @@
+-- Convolutional layers and networks.
+
+local floats = require 'bench.floats'
+local operands = require 'bench.work.operands'
+
+local networks = {}
+
+local function loadLayers(side)
+  require(side.name == 'cltorch' and 'clnn' or 'nn')
+  -- Torch7's nn draws a number as it loads.
+  torch.manualSeed(1)
+end
+
+local function joined(tensors)
+  for i, tensor in ipairs(tensors) do
+    tensors[i] = torch.FloatTensor(tensor:nElement()):copy(tensor)
+  end
+  return torch.cat(tensors, 1)
+end
+
+function networks.convolution(side, batch, planes, size)
+  loadLayers(side)
+  local layer = side.place(nn.SpatialConvolution(planes, planes, 3, 3, 1, 1, 1, 1))
+  local input = side.place(operands.random(batch, planes, size, size))
+  local gradOutput = side.place(operands.random(batch, planes, size, size))
+  return {
+    run = function()
+      layer:zeroGradParameters()
+      layer:forward(input)
+      layer:backward(input, gradOutput)
+    end,
+    answer = function()
+      -- This gradient sums over every pixel, and its size would hide faults in the others.
+      local gradWeight = layer.gradWeight / (size * math.sqrt(batch))
+      return joined { layer.output, layer.gradInput, gradWeight }
+    end,
+  }
+end
+
+-- Seeds the layers, and appends their tensors to `shared` in the order in which they run.
+local function seed(net, shared)
+  net:apply(function(layer)
+    if layer.running_mean then
+      table.insert(shared, layer.weight:uniform(0.5, 1))
+      table.insert(shared, layer.bias:uniform(-0.1, 0.1))
+      table.insert(shared, layer.running_mean:uniform(-0.1, 0.1))
+      table.insert(shared, layer.running_var:uniform(0.5, 1.5))
+    elseif layer.weight then
+      -- This bound keeps the activations' size from layer to layer.
+      local bound = math.sqrt(6 / layer.weight[1]:nElement())
+      table.insert(shared, layer.weight:uniform(-bound, bound))
+      shared[#shared + 1] = layer.bias
+    end
+  end)
+end
+
+function networks.resnet(side, batch)
+  loadLayers(side)
+  local input = operands.random(batch, 3, 224, 224)
+  local shared = { input }
+  local net = dofile(side.root .. 'examples/support/resnet.lua')(1000)
+  seed(net, shared)
+  floats.write(side.folder .. '/operands', joined(shared))
+  net, input = side.place(net), side.place(input)
+  net:evaluate()
+  return {
+    run = function()
+      net:forward(input)
+    end,
+    answer = function()
+      return net.output
+    end,
+  }
+end
+
+return networks

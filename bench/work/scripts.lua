@@ -1,0 +1,84 @@
+-- Whole training scripts, unmodified. Each runs in a coroutine that pauses after every step of its
+-- optimiser, so that a call is one whole iteration: batch, passes, update and report.
+
+local floats = require 'bench.floats'
+
+-- Rounding differences grow as training goes on, so only the first losses are compared.
+local COMPARED_LOSSES = 8
+local ALPHABET = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,'
+local BATCHES, LENGTH = 100, 50
+
+local scripts = {}
+
+-- Seeded words over 65 bytes, as many as char-rnn's own text has.
+local function writeText(path, batch)
+  local words = {}
+  for i = 1, 500 do
+    local letters = {}
+    for j = 1, torch.random(2, 8) do
+      letters[j] = ALPHABET:byte(math.ceil(#ALPHABET * torch.uniform() ^ 2))
+    end
+    words[i] = string.char(unpack(letters)) .. ' '
+  end
+  local file = assert(io.open(path, 'wb'))
+  file:write(ALPHABET)
+  while file:seek() < BATCHES * LENGTH * batch do
+    file:write(words[torch.random(#words)])
+  end
+  file:close()
+end
+
+local function stepping(path, options, optimiser, beforeFirstStep)
+  require 'optim'
+  local step, losses = optim[optimiser], {}
+  optim[optimiser] = function(objective, parameters, ...)
+    if #losses == 0 and beforeFirstStep then beforeFirstStep(parameters) end
+    local result, loss = step(objective, parameters, ...)
+    losses[#losses + 1] = loss[1]
+    coroutine.yield()
+    return result, loss
+  end
+  _G.arg = { [0] = path }
+  for name, value in pairs(options) do
+    table.insert(arg, '-' .. name)
+    table.insert(arg, tostring(value))
+  end
+  local run = coroutine.wrap(assert(loadfile(path)))
+  run()
+  return {
+    run = run,
+    answer = function()
+      return torch.FloatTensor({ unpack(losses, 1, math.min(#losses, COMPARED_LOSSES)) })
+    end,
+  }
+end
+
+function scripts.char_rnn(side, batch)
+  local checkout, folder = os.getenv('CHAR_RNN'), side.folder .. '/' .. side.name
+  paths.mkdir(folder)
+  writeText(folder .. '/input.txt', batch)
+  package.path = checkout .. '/?.lua;' .. package.path
+  local onDevice = side.name == 'cltorch'
+  local work = stepping(checkout .. '/train.lua', {
+    data_dir = folder,
+    checkpoint_dir = folder,
+    batch_size = batch,
+    gpuid = onDevice and 0 or -1,
+    opencl = onDevice and 1 or 0,
+  }, 'rmsprop')
+  -- The script falls back to the host when it cannot load a package.
+  side.facts.type = torch.type(_G.params)
+  assert(side.facts.type == torch.type(side.place(torch.FloatTensor())), side.facts.type)
+  return work
+end
+
+function scripts.char_lstm(side, batch)
+  local text = side.folder .. '/input.txt'
+  writeText(text, batch)
+  local options = { text = text, checkpoint = side.folder .. '/model.t7', batch = batch }
+  return stepping(side.root .. 'examples/char_lstm.lua', options, 'adam', function(parameters)
+    floats.write(side.folder .. '/operands', parameters)
+  end)
+end
+
+return scripts

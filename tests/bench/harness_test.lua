@@ -1,0 +1,52 @@
+local test, check = ...
+
+package.path = check.root .. '/?.lua;' .. package.path
+
+local cjson = require('cjson')
+local libraries = require('bench.libraries')
+local measure = require('bench.measure')
+local shell = require('bench.shell')
+
+local function bench(folder, variables, options)
+  local line = 'cd %s && TORCH7=%s PYTHON=false %s %s --json results.json %s'
+  local script = check.quote(check.root .. '/bench/run.lua')
+  return check.shell(line:format(check.quote(folder), variables, check.clth, script, options))
+end
+
+test('a row runs beside its peer, and absent peers are named', function()
+  check.withFolder(function(folder)
+    -- The launcher stands in for Torch7's, and runs the same code on host tensors.
+    local output, status = bench(folder, check.clth, "--scale 0.001 --only '^[cR][he][as][iN]'")
+    assert(status == 0, output)
+    check.matches(output, 'chain of 8 ops, 16M +Torch7 +[%d.]+x %([%d.]+%-[%d.]+%)')
+    check.matches(output, 'Skipped ResNet%-18 inference PyTorch, because false cannot import torch')
+
+    local rows = cjson.decode(check.readFile(folder .. '/results.json')).rows
+    check.equal({ #rows, rows[1].target, rows[1].difference < 1e-6 }, { 1, 4, true })
+    bench(folder, check.clth, '--chart chart.svg')
+    check.matches(check.readFile(folder .. '/chart.svg'), '^<svg.*16M, over Torch7<.*</svg>\n$')
+  end)
+end)
+
+test('a product agrees with OpenBLAS, where that is installed', function()
+  check.withFolder(function(folder)
+    local output, status = bench(folder, 'false', "--scale 0.01 --only '512x128x50'")
+    assert(status == 0, output)
+    check.matches(output, libraries.load('OpenBLAS') and 'GFLOP/s' or 'OpenBLAS is not installed')
+  end)
+end)
+
+test('a wrong answer differs', function()
+  local right = torch.FloatTensor({ 1, -4 })
+  check.equal(measure.difference(torch.FloatTensor({ 2, -4 }), right), 0.25)
+  check.equal(measure.difference(torch.FloatTensor({ 0 / 0, -4 }), right), math.huge)
+  check.equal(measure.difference(torch.FloatTensor({ 1 }), right), math.huge)
+end)
+
+test('a worker that dies is reported with its last words', function()
+  check.withFolder(function(folder)
+    local worker = shell.start('peer', { 'sh', '-c', 'echo @ready; echo farewell' }, folder)
+    check.raises('peer stopped:\nfarewell', worker.ask, worker, 'time 1')
+    worker:stop()
+  end)
+end)
