@@ -1,5 +1,7 @@
 -- The nn class that matches each cudnn layer. Loading this lets .t7 files with such layers load.
 
+require 'clnn.recurrent.cudnn'
+
 local aliases = require('cltorch.t7.classes').aliases
 
 -- What cudnn keeps for its library.

@@ -4,6 +4,7 @@ pub mod batch_norm;
 pub mod class_nll;
 mod contraction;
 pub mod convolution;
+pub mod lstm;
 mod operands;
 pub mod resample;
 pub mod softmax;

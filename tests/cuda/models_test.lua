@@ -72,5 +72,9 @@ test('a model that was spread over several GPUs loads as its first copy', functi
 end)
 
 test('a layer without a match is an error that names it', function()
-  check.raises('unknown Torch class <cudnn.BLSTM>', reload, stored('cudnn.BLSTM', {}))
+  check.raises(
+    'unknown Torch class <cudnn.VolumetricSoftMax>',
+    reload,
+    stored('cudnn.VolumetricSoftMax', {})
+  )
 end)

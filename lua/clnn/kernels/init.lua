@@ -6,6 +6,7 @@ local FILES = {
   'classes',
   'linear',
   'losses',
+  'recurrent',
   'spatial',
 }
 

@@ -87,7 +87,9 @@ function CrossEntropy:updateGradInput(input, target)
   return self.gradInput
 end
 
-local LEFT_OUT = 'RNN RNNReLU RNNTanh LSTM BLSTM GRU BGRU SpatialDivisiveNormalization'
+require('clnn.recurrent.cudnn').define()
+
+local LEFT_OUT = 'SpatialDivisiveNormalization'
   .. ' VolumetricSoftMax VolumetricLogSoftMax VolumetricCrossEntropyCriterion'
 
 for name in LEFT_OUT:gmatch('%S+') do

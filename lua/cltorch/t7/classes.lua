@@ -13,7 +13,8 @@ local classes = {}
 classes.aliases = {}
 
 -- The module that defines, or gives aliases for, the classes with each prefix.
-local PROVIDERS = { nn = 'nn', nngraph = 'nngraph', graph = 'graph', cudnn = 'clnn.cudnn_models' }
+local PROVIDERS =
+  { nn = 'nn', nngraph = 'nngraph', graph = 'graph', clnn = 'clnn', cudnn = 'clnn.cudnn_models' }
 local PROVIDERS_BY_NAME = {
   ['nn.gModule'] = 'nngraph',
   ['nn.ModuleFromCriterion'] = 'nngraph',
