@@ -41,8 +41,8 @@ local function fastest(name, row, folder, workers)
     workers[#workers + 1] = worker
     local side = { worker = worker, setting = setting, first = time(worker, 1), times = {} }
     local hopeless = best and side.first > HOPELESS * best.first
-    side.trial = hopeless and math.huge or time(worker, row.calls)
-    if best and best.trial <= side.trial then
+    side.trial = (hopeless or row.calls == 1) and side.first or time(worker, row.calls)
+    if hopeless or (best and best.trial <= side.trial) then
       worker:stop()
     else
       if best then best.worker:stop() end

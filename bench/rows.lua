@@ -39,13 +39,14 @@ local function addPrograms(add, scaled)
   })
   add('char_lstm iteration', 'PyTorch', 1, { 'char_lstm', batch }, {
     whole = true,
-    calls = 15,
+    calls = 11,
     tolerance = 2e-3,
   })
   add('3x3 convolution, both ways', 'Torch7', 1.5, { 'convolution', scaled(8), 128, 56 }, {
     calls = 3,
+    rounds = 5,
   })
-  add('ResNet-18 inference', 'PyTorch', 0.8, { 'resnet', scaled(8) }, { calls = 3 })
+  add('ResNet-18 inference', 'PyTorch', 0.8, { 'resnet', scaled(8) }, { calls = 3, rounds = 5 })
 end
 
 local function addProducts(add, scaled)
@@ -75,8 +76,8 @@ local function addProducts(add, scaled)
     local name = ('mm %dx%dx%d %s'):format(unpack(small))
     product(name, 'OpenBLAS', 0.8, small, small[4], 200, { group = "char-rnn's three products" })
   end
-  squares('CLBlast', 5, function()
-    return { calls = 1, rounds = 3 }
+  squares('CLBlast', 5, function(n)
+    return { calls = 1, rounds = n > 1024 and 2 or 3 }
   end)
 end
 
