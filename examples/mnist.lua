@@ -161,6 +161,7 @@ script.say('%d pictures of %d x %d in %d classes', training.count, width, height
 script.attempt(cltorch.setDevice, options.device)
 torch.manualSeed(options.seed)
 local model = lenet(height, width, classes):cl()
+model:get(1).gradInput = nil -- nothing needs the pictures' gradient
 local losses = train(model, training, testing, options)
 
 script.attempt(image.save, options.plot, plot(losses, 'Training loss by step'))
