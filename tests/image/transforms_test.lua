@@ -80,6 +80,7 @@ test('colour spaces have known values, and their inverses undo them', function()
   end
   check.close(image.jetColormap(2), { { 0.5, 1, 0.5 }, { 0.5, 0, 0 } })
   check.close(image.y2jet(T({ { 2, 1 } }))[{ {}, 1, 1 }], { 0.5, 0, 0 })
+  check.equal(image.y2jet(torch.ByteTensor({ 1 })):view(3), { 128, 0, 0 })
   check.close(image.colormap(1), { { 0.65, 0.35, 0.35 } })
 end)
 
@@ -89,6 +90,8 @@ test('kernels and filters', function()
     image.gaussian({ width = 4, height = 2, normalize = true }):sum(2),
     { { 0.5 }, { 0.5 } }
   )
+  local bytes = image.gaussian({ amplitude = 1000, tensor = torch.ByteTensor(3, 3) })
+  check.equal(bytes[1], { 169, 255, 169 })
   check.close(image.laplacian(3)[2], { -0.0176114, 1, -0.0176114 })
   local kernel = T({ { 1, 0, -1 } })
   check.close(image.convolve(GRID, kernel), { { 2 }, { 2 } })

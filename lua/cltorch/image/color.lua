@@ -43,6 +43,8 @@ color.y2jet = forms.transform(function(src)
   if src:nElement() ~= height * width then forms.fail('expected one channel') end
   local levels = src:long():contiguous():view(-1)
   local colors = forms.onHost(color.jetColormap(levels:max())):index(1, levels)
+  if torch.type(src) == 'torch.ByteTensor' then colors = colors:mul(255):round():byte() end
+  if torch.type(src) == 'torch.FloatTensor' then colors = colors:float() end
   return colors.new(3, height, width):copy(colors:t())
 end)
 

@@ -30,6 +30,7 @@ end
 local function deliver(values, options)
   values:mul(options.amplitude or 1)
   if options.normalize then values:div(values:sum()) end
+  if torch.type(options.tensor) == 'torch.ByteTensor' then values:round():clamp(0, 255) end
   return (options.tensor or torch.Tensor(values:size())):copy(values)
 end
 

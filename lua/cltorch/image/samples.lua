@@ -19,14 +19,19 @@ local function testCard(height, width)
   return color.hsv2rgb(hsv)
 end
 
+-- As if it came from a file of bytes.
+local function loaded(card)
+  return card:mul(255):round():div(255):type(torch.getdefaulttensortype())
+end
+
 ---@return torch.Tensor card 3 x 512 x 512
 function samples.lena()
-  return testCard(512, 512):type(torch.getdefaulttensortype())
+  return loaded(testCard(512, 512))
 end
 
 ---@return torch.Tensor card 257 x 271
 function samples.fabio()
-  return color.rgb2y(testCard(257, 271))[1]:type(torch.getdefaulttensortype())
+  return loaded(color.rgb2y(testCard(257, 271))[1])
 end
 
 return samples
