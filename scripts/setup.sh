@@ -10,7 +10,7 @@ needs='compiler luajit lfs penlight cjson'
 for job in "$@"; do
   case $job in
     text) needs="$needs text" ;;
-    test) needs="$needs luarocks binutils" ;;
+    test) needs="$needs luarocks binutils curl" ;;
     bench) needs="$needs openblas" ;;
     ci) needs="$needs make luacheck shellcheck fish" ;;
     *) fail "setup.sh knows text, test, bench and ci, but not $job" ;;
