@@ -64,6 +64,7 @@ local function interleave(row, folder, workers)
   if row.whole then
     -- Fills the kernel cache, so that the compiler's memory is not counted.
     local rehearsal = fastest('cltorch', row, folder, workers).worker
+    time(rehearsal, row.calls * row.rounds)
     rehearsal:stop()
   end
   local ours = fastest('cltorch', row, folder, workers)

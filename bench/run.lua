@@ -4,6 +4,7 @@ local root = paths.dirname(paths.dirname(paths.thisfile()))
 package.path = root .. '/?.lua;' .. package.path
 
 local cjson = require 'cjson'
+local cltorch = require 'cltorch'
 local measure = require 'bench.measure'
 local sides = require 'bench.sides'
 local startup = require 'bench.startup'
@@ -93,7 +94,7 @@ local function listJobs(results, scale)
 end
 
 local function runJobs(options)
-  local device = require('cltorch').getDeviceProperties(1)
+  local device = cltorch.getDeviceProperties(cltorch.getDevice())
   local results = { rows = {}, startup = {}, skipped = {}, failed = {} }
   results.device, results.platform = device.deviceName, device.platformVersion
   results.cores, results.scale = sides.cores, options.scale

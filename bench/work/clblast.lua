@@ -1,5 +1,6 @@
 -- CLBlast, through the FFI, in a context of its own on the device that cltorch uses.
 
+local cltorch = require 'cltorch'
 local ffi = require 'ffi'
 local libraries = require 'bench.libraries'
 local operands = require 'bench.work.operands'
@@ -52,7 +53,7 @@ end
 local clblast = {}
 
 function clblast.mm(_, m, n, k, order, repeats)
-  local device = findDevice(require('cltorch').getDeviceProperties(1).deviceName)
+  local device = findDevice(cltorch.getDeviceProperties(cltorch.getDevice()).deviceName)
   local context =
     created(cl.clCreateContext(nil, 1, ffi.new('void *[1]', { device }), nil, nil, nil))
   local queue = ffi.new('void *[1]', { created(cl.clCreateCommandQueue(context, device, 0, nil)) })

@@ -63,7 +63,7 @@ function scripts.char_rnn(side, batch)
     data_dir = folder,
     checkpoint_dir = folder,
     batch_size = batch,
-    gpuid = onDevice and 0 or -1,
+    gpuid = onDevice and cltorch.getDevice() - 1 or -1,
     opencl = onDevice and 1 or 0,
   }, 'rmsprop')
   -- The script falls back to the host when it cannot load a package.
@@ -76,6 +76,7 @@ function scripts.char_lstm(side, batch)
   local text = side.folder .. '/input.txt'
   writeText(text, batch)
   local options = { text = text, checkpoint = side.folder .. '/model.t7', batch = batch }
+  options.device = cltorch.getDevice()
   return stepping(side.root .. 'examples/char_lstm.lua', options, 'adam', function(parameters)
     floats.write(side.folder .. '/operands', parameters)
   end)
