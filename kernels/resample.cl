@@ -6,7 +6,7 @@
 #define ROUTE 2    // the sum of the taps whose index names this result
 
 // A table holds `depth` rows of places, and then as many of weights. A result's taps are a column,
-// which ends early with negative places.
+// which ends early with places that are NONE.
 typedef struct {
   uint results, places;
   uint depth, pitch, start;
@@ -21,21 +21,24 @@ typedef struct {
 #define ENTRY(d, tap, result) (tables + (d).start + (tap) * (d).pitch + (result))
 #define WEIGHT(d, tap, result) ENTRY(d, (d).depth + (tap), result)
 
-#if WIDTH == 1
-INLINE real pick(global const float *line, integers at) { return line[at]; }
-INLINE bool none_left(integers at) { return at < 0; }
-#else
-INLINE real pick(global const float *line, integers at) {
-  if (all(at == at.s0 + LANES)) return load_whole(line + at.s0);
-  int places[WIDTH];
-  float lanes[WIDTH];
-  store_whole(at, places);
+// The last dimension's table has a third part, which tells how a vector's places lie.
+#define PATTERN(tap, result) *ENTRY(p.x, 2 * p.x.depth + (tap), result)
+enum { NONE = INT_MIN, SCATTERED = 0, RUN, ALTERNATE };
+
+INLINE real pick(global const float *line, global const int *places, int pattern) {
+#if WIDTH > 1
+  if (pattern == ALTERNATE) {
+    return (real)(load_whole(line + places[0]).even, load_whole(line + places[0] + WIDTH - 1).odd);
+  }
+  if (pattern == SCATTERED) {
+    float lanes[WIDTH];
 #pragma unroll
-  for (uint i = 0; i < WIDTH; i++) lanes[i] = line[(uint)places[i]];
-  return load_whole(lanes);
-}
-INLINE bool none_left(integers at) { return all(at < 0); }
+    for (uint i = 0; i < WIDTH; i++) lanes[i] = line[places[i] & INT_MAX];
+    return load_whole(lanes);
+  }
 #endif
+  return load_whole(line + places[0]);
+}
 
 kernel void resample(const Parameters p, global float *out, global const float *source,
                      global float *indices, global const int *tables) {
@@ -57,11 +60,11 @@ kernel void resample(const Parameters p, global float *out, global const float *
       for (uint i = 0; i < p.z.depth && *ENTRY(p.z, i, z) >= 0; i++) {
         for (uint j = 0; j < p.y.depth && *ENTRY(p.y, j, y) >= 0; j++) {
           const uint line = (*ENTRY(p.z, i, z) * p.y.places + *ENTRY(p.y, j, y)) * p.x.places;
+#define PICK(from) pick(from + start + line, ENTRY(p.x, k, x), PATTERN(k, x))
           real sum = ZERO;
-          for (uint k = 0; k < p.x.depth; k++) {
-            const integers place = load_whole(ENTRY(p.x, k, x)), at = max(place, 0);
-            if (none_left(place)) break;
-            const real value = pick(source + start + line, at);
+          for (uint k = 0; k < p.x.depth && PATTERN(k, x) != NONE; k++) {
+            const integers place = load_whole(ENTRY(p.x, k, x));
+            const real value = PICK(source);
 #if MODE == BLEND
             sum += place >= 0 ? value * as_real(load_whole(WEIGHT(p.x, k, x))) : ZERO;
 #elif MODE == LARGEST
@@ -69,7 +72,7 @@ kernel void resample(const Parameters p, global float *out, global const float *
             best = better ? place + (int)line + 1 : best;
             result = better ? value : result;
 #else
-            result += place >= 0 && pick(indices + start + line, at) == own ? value : ZERO;
+            result += (place >= 0) & (PICK(indices) == own) ? value : ZERO;
 #endif
           }
           if (MODE == BLEND) {

@@ -10,7 +10,6 @@ pub mod resample;
 pub mod softmax;
 pub mod taps;
 pub mod window;
-pub mod winograd;
 
 use crate::error::{Result, ensure};
 use crate::tensor::View;

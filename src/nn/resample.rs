@@ -185,6 +185,7 @@ impl Resampling {
             entries.extend(&taps.places);
             entries.extend(taps.weights.iter().map(|&weight| (weight as f32).to_bits() as i32));
         }
+        entries.extend(self.taps[2].patterns(stream.tuning.width));
         let tables = View::of_numbers(DType::Int, entries.into_iter().map(f64::from))?
             .copy_to(&out.place().for_integers())?;
 

@@ -1,6 +1,8 @@
 //! Which places along one dimension each result reads, and with what weights. Pooling, upsampling
 //! and padding differ only in this table, and their gradients read its transpose.
 
+use std::iter::repeat_n;
+
 use super::window::Window;
 use crate::error::{Result, bail, ensure};
 
@@ -9,7 +11,7 @@ const MAX_ENTRIES: usize = 1 << 26;
 /// Rows are padded to whole vectors of any width.
 const ROW_MULTIPLE: usize = 16;
 /// Stands for no place. A result's real taps come first.
-pub const NONE: i32 = -1;
+pub const NONE: i32 = i32::MIN;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
@@ -23,6 +25,8 @@ pub enum Rule {
     Adaptive,
     /// Every place that a fractional pooling's window could cover, whatever its random shift.
     Fractional,
+    /// Every tap of every window, as one result each: first all the windows' first taps.
+    Patches,
     Nearest,
     /// Interpolation, with the ends aligned.
     Linear,
@@ -79,6 +83,13 @@ impl Rule {
                 // A shift moves the window by one place at most, and so may rounding.
                 let end = length.min(first + window.size + 2);
                 (first.saturating_sub(1)..end).for_each(|place| tap(place, 1.0));
+            }
+            Self::Patches => {
+                let windows = steps / window.size;
+                let place = window.place(step % windows, step / windows);
+                if (0..=last).contains(&place) {
+                    tap(place as usize, 1.0);
+                }
             }
             Self::Nearest => tap(step * length / steps, 1.0),
             Self::Linear => {
@@ -141,6 +152,19 @@ impl Taps {
             counts[result] += 1;
         });
         Ok(Self { depth, pitch, places, weights })
+    }
+
+    /// For each entry that starts a vector of `width` results, how their places lie: the distance
+    /// between neighbours if that is always 1 or always 2, `NONE` if there are none, and else 0.
+    pub fn patterns(&self, width: usize) -> impl Iterator<Item = i32> {
+        let pattern = |places: &[i32]| {
+            let steady = |&step: &i32| {
+                places[0] != NONE && places.windows(2).all(|pair| pair[0] + step == pair[1])
+            };
+            let empty = places.iter().all(|&place| place == NONE);
+            if empty { NONE } else { [1, 2].into_iter().find(steady).unwrap_or(0) }
+        };
+        self.places.chunks(width).flat_map(move |places| repeat_n(pattern(places), width))
     }
 
     /// The places that a result reads, and their weights.

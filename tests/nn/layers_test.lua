@@ -5,6 +5,10 @@ require('clnn')
 local cases = dofile(check.root .. '/tests/nn/support/cases.lua')
 local gradients = assert(loadfile(check.root .. '/tests/nn/support/gradients.lua'))(check)
 
+for _, row in ipairs(dofile(check.root .. '/tests/nn/support/spatial_cases.lua')) do
+  table.insert(cases.layers, row)
+end
+
 local function toDevice(value)
   return cases.map(value, function(tensor)
     return tensor:cl()

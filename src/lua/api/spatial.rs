@@ -8,7 +8,6 @@ use crate::nn::convolution::{self, Convolution};
 use crate::nn::resample::Resampling;
 use crate::nn::taps::Rule;
 use crate::nn::window::Window;
-use crate::nn::winograd;
 
 fn windows(call: &Call) -> Result<Vec<Window>> {
     Window::list(&call.numbers(call.len() - 1)?)
@@ -70,7 +69,7 @@ const ROWS: &[Row] = rows! {
 
 const SETTING_ROWS: &[Row] = rows! {
     "setWinograd", "value", |c| {
-        winograd::allow(c.flag(0));
+        convolution::allow_winograd(c.flag(0));
         Ok(())
     };
 };

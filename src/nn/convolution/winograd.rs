@@ -11,18 +11,18 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::convolution::Convolution;
-use super::operands::buffer;
-use super::window::Window;
+use super::Convolution;
 use crate::backend::Scale;
 use crate::cl::Arg;
 use crate::error::Result;
 use crate::layout::Layout;
+use crate::nn::operands::buffer;
+use crate::nn::window::Window;
 use crate::stream::{Family, Source, Stream, Words};
 use crate::tensor::{View, blas};
 
 static SOURCE: Source =
-    Source { entry: "winograd", text: include_str!("../../kernels/winograd.cl") };
+    Source { entry: "winograd", text: include_str!("../../../kernels/winograd.cl") };
 
 static ALLOWED: AtomicBool = AtomicBool::new(true);
 
@@ -42,7 +42,7 @@ const GPU_BUFFER: usize = 1 << 24;
 /// Tiles in a product that repay reading the filters' points again.
 const MIN_CHUNK: usize = 128;
 
-pub fn allow(allowed: bool) {
+pub fn allow_winograd(allowed: bool) {
     ALLOWED.store(allowed, Ordering::Relaxed);
 }
 

@@ -3,15 +3,19 @@
 //!
 //! In all passes `x` is the side that the windows slide over, and `y` has an element for each step.
 
+mod transposed;
+mod winograd;
+
 use super::contraction::Contraction;
 use super::expect_floats;
 use super::window::{MAX_DIMS, Window};
-use super::winograd::Winograd;
 use crate::backend::Scale;
 use crate::error::{Result, ensure};
 use crate::expr::Reduction;
 use crate::layout::Layout;
 use crate::tensor::{View, reduce};
+use winograd::Winograd;
+pub use winograd::allow_winograd;
 
 /// The dimensions of a lifted operand: batch or filters, planes, and then those of the windows.
 const RANK: usize = 2 + MAX_DIMS;
@@ -77,33 +81,12 @@ fn strides(operands: [&View; 3], dim: usize) -> [usize; 3] {
     operands.map(|view| view.layout.strides()[dim])
 }
 
-/// The places of `x` with one remainder by the stride, and the taps that reach them.
-#[derive(Clone, Copy)]
-struct Phase {
-    place: usize,
-    tap: usize,
-    taps: usize,
-    /// From one of the taps to the next.
-    tap_step: usize,
-}
-
-fn phases(window: Window, size: usize) -> Vec<Phase> {
-    let remainder = |tap| window.place(0, tap).rem_euclid(window.stride as isize) as usize;
-    let tap_step = (1..window.size).find(|&tap| remainder(tap) == remainder(0));
-    let tap_step = tap_step.unwrap_or(window.size);
-    let phase = |tap: usize| {
-        let taps = (window.size - tap).div_ceil(tap_step);
-        Phase { place: remainder(tap), tap, taps, tap_step }
-    };
-    (0..tap_step).map(phase).filter(|phase| phase.place < size).collect()
-}
-
 pub struct Convolution {
-    pub(super) x: View,
-    pub(super) y: View,
-    pub(super) filters: View,
-    pub(super) windows: [Window; MAX_DIMS],
-    pub(super) groups: usize,
+    x: View,
+    y: View,
+    filters: View,
+    windows: [Window; MAX_DIMS],
+    groups: usize,
 }
 
 impl Convolution {
@@ -197,68 +180,7 @@ impl Convolution {
             if let Some(winograd) = Winograd::suited(self) {
                 return winograd.convolve([x, &self.y, &self.filters], bias, true);
             }
-            let (lengths, steps) = (&x.sizes()[2..], &self.y.sizes()[2..]);
-            // Where windows neither overlap nor leave `x`, each tap has a place of its own.
-            let apart: [bool; MAX_DIMS] = std::array::from_fn(|dim| {
-                let window = self.windows[dim];
-                (steps[dim] == 1 || window.reach() < window.stride)
-                    && window.pad == 0
-                    && window.place(steps[dim] - 1, window.size - 1) < lengths[dim] as isize
-            });
-            let spans: [[isize; 2]; MAX_DIMS] = std::array::from_fn(|dim| {
-                let window @ Window { pad, stride, .. } = self.windows[dim];
-                let ends = [pad - window.reach() as isize, lengths[dim] as isize - 1 + pad];
-                if apart[dim] { [0, 0] } else { ends.map(|end| end / stride as isize) }
-            });
-            let operands = [x, &self.filters, &padded(&self.y, |dim| spans[dim])?];
-
-            let mut products = vec![Contraction::over(operands)];
-            for dim in (0..MAX_DIMS).rev() {
-                let window = self.windows[dim];
-                let [place, tap, step] = strides(operands, dim + 2);
-                if apart[dim] {
-                    for loops in &mut products {
-                        loops.rows.wrap(window.size, [place * window.dilation, tap, 0]);
-                        loops.columns.wrap(steps[dim], [place * window.stride, 0, step]);
-                    }
-                    continue;
-                }
-                // Otherwise each phase is a convolution of `y`, backwards and with no stride.
-                let narrow = |mut loops: Contraction, phase: Phase| {
-                    let distance = phase.place as isize - window.place(0, phase.tap);
-                    let first = distance / window.stride as isize - spans[dim][0].min(0);
-                    let starts = [phase.place * place, phase.tap * tap, first as usize * step];
-                    loops.offsets = std::array::from_fn(|i| loops.offsets[i] + starts[i]);
-                    let back = phase.tap_step * window.dilation / window.stride * step;
-                    loops.depth.wrap(phase.taps, [0, phase.tap_step * tap, back.wrapping_neg()]);
-                    let count = (lengths[dim] - phase.place).div_ceil(window.stride);
-                    loops.columns.wrap(count, [place * window.stride, 0, step]);
-                    loops
-                };
-                let phases = phases(window, lengths[dim]);
-                let split = |loops: Contraction| {
-                    phases.iter().map(move |&phase| narrow(loops.clone(), phase))
-                };
-                products = products.into_iter().flat_map(split).collect();
-            }
-
-            let [planes, outputs] = self.group_planes();
-            let [x_sample, filter, y_sample] = strides(operands, 0);
-            let [x_plane, filter_plane, y_plane] = strides(operands, 1);
-            for loops in &mut products {
-                loops.columns.wrap(x.sizes()[0], [x_sample, 0, y_sample]);
-                loops.rows.wrap(planes, [x_plane, filter_plane, 0]);
-                loops.depth.wrap(outputs, [0, filter, y_plane]);
-                loops
-                    .batch
-                    .wrap(self.groups, [x_plane * planes, filter * outputs, y_plane * outputs]);
-            }
-            let covered: usize = products.iter().map(Contraction::results).sum();
-            let prefilled = bias.is_some() || covered < x.count();
-            if prefilled {
-                fill_with_bias(x, bias)?;
-            }
-            products.into_iter().try_for_each(|loops| loops.run(operands, 1.0, prefilled))
+            self.spread(x, bias)
         })
     }
 }
