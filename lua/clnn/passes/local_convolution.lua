@@ -9,7 +9,7 @@ local function makePlan(layer, input, field)
   local sizes, weight = sliding.sizes(layer, input, 3), layer[field or 'weight']
   local windows, first = sliding.windows(layer, sliding.AXES.Spatial), #sizes - 2
   local places, planes = layer.oH * layer.oW, sizes[first]
-  local outputs = weight:size(weight:dim() == 6 and 3 or 2)
+  local outputs = layer.nOutputPlane or weight:size(2)
   local fits = sizes[first + 1] == layer.iH and sizes[first + 2] == layer.iW
   if not fits or weight:nElement() ~= places * outputs * planes * layer.kH * layer.kW then
     sliding.fail(layer, 'an input of size %s is inconsistent with it', shapes.describe(input))

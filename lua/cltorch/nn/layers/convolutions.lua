@@ -221,7 +221,8 @@ for _, kind in ipairs({ 'Spatial', 'Volumetric' }) do
     end
     local layer, planes = aimed(self, input)
     if plain.updateGradInput(layer, planes, gradOutput) and layer ~= self then
-      self.gradInput = { self.gradInput, input[2].new(input[2]:size()):zero() }
+      local zero = input[2].new(torch.LongStorage(input[2]:dim()):fill(1)):zero()
+      self.gradInput = { self.gradInput, zero:expandAs(input[2]) }
     end
     return self.gradInput
   end
