@@ -96,7 +96,8 @@ kernel void batch_norm(const Parameters p, global float *out, global const float
       mean += sums.x / count;
     }
     if (p.training) {
-      const float excess = sums.y - sums.x * sums.x / count, squares = excess < 0.0f ? 0.0f : excess;
+      const float excess = sums.y - sums.x * sums.x / count;
+      const float squares = excess < 0.0f ? 0.0f : excess;
       const bool flat = squares == 0.0f && p.epsilon == 0.0f;
       inverse = flat ? 0.0f : 1.0f / sqrt(squares / count + p.epsilon);
       if (MEMBER == 0) {

@@ -22,7 +22,8 @@ typedef struct {
 INLINE Tile own_tile(const Contraction *p) {
   const uint across = get_group_id(0) % p->tiles_n, band = get_group_id(0) / p->tiles_n;
   const uint down = band % p->tiles_m, layer = band / p->tiles_m, part = layer % p->parts;
-  const uint3 offsets = (uint3)(p->offsets[0] + part * p->part_stride, p->offsets[1], p->offsets[2]);
+  const uint copy = part * p->part_stride;
+  const uint3 offsets = (uint3)(p->offsets[0] + copy, p->offsets[1], p->offsets[2]);
   const Tile tile = {
       offsets + locate(&p->batch, 0, layer / p->parts),
       down * p->tile_m,

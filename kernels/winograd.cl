@@ -71,9 +71,10 @@ kernel void winograd(const Parameters p, global float *images, global float *poi
     const uint tile = p.first_tile + own, band = tile / p.tiles_across, count = p.planes - plane;
     const int top = p.top + (int)(band % p.tiles_down) * TILE_STEP;
     const int left = p.left + (int)(tile % p.tiles_across) * TILE_STEP;
-    global float *image = images + p.image_offset + (size_t)(band / p.tiles_down) * p.sample_stride +
-                          (size_t)plane * p.plane_stride;
-    global float *first = points + (size_t)own * p.tile_stride + (size_t)plane * p.point_plane_stride;
+    global float *image = images + p.image_offset + (size_t)plane * p.plane_stride +
+                          (size_t)(band / p.tiles_down) * p.sample_stride;
+    global float *first =
+        points + (size_t)own * p.tile_stride + (size_t)plane * p.point_plane_stride;
 #define PIXEL(i, j) (image + ((top + (i)) * p.row_stride + (left + (j)) * p.column_stride))
 #define POINT(i, j) (first + (size_t)((i) * 6 + (j)) * p.point_stride)
 #define HAS_ROW(i) ((uint)(top + (i)) < p.height)
@@ -94,7 +95,8 @@ kernel void winograd(const Parameters p, global float *images, global float *poi
 #endif
       {
         UNROLLED(j, FROM) {
-          line[j] = HAS_ROW(i) && HAS_COLUMN(j) ? load_planes(PIXEL(i, j), p.plane_stride, count) : ZERO;
+          const bool inside = HAS_ROW(i) && HAS_COLUMN(j);
+          line[j] = inside ? load_planes(PIXEL(i, j), p.plane_stride, count) : ZERO;
         }
       }
       transform(line, 1, halfway + i * 6, 1);
@@ -108,8 +110,8 @@ kernel void winograd(const Parameters p, global float *images, global float *poi
       UNROLLED(i, 6) line[i] = load(POINT(i, j), 1, count);
       transform(line, 1, halfway + j, 6);
     }
-    const real shift =
-        p.has_bias ? load(bias + p.bias_offset + plane * p.bias_stride, p.bias_stride, count) : ZERO;
+    const uint own_bias = p.bias_offset + plane * p.bias_stride;
+    const real shift = p.has_bias ? load(bias + own_bias, p.bias_stride, count) : ZERO;
     for (int i = 0; i < TO && HAS_ROW(i); i++) {
       transform(halfway + i * 6, 1, line, 1);
       UNROLLED(j, TO) line[j] = p.alpha * line[j] + shift;
