@@ -3,6 +3,7 @@
 mod cache;
 mod device;
 mod environment;
+mod ledger;
 mod library;
 mod owned;
 mod pool;

@@ -5,10 +5,10 @@ use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::rc::Rc;
 
-use opencl3::context::Context;
 use opencl3::memory::{self, CL_MEM_READ_WRITE};
 use rustc_hash::FxHashMap;
 
+use super::ledger::{Batch, Ledger};
 use super::owned::Owned;
 use super::{Check, DeviceInfo};
 use crate::dtype::DType;
@@ -29,18 +29,19 @@ fn size_class(bytes: usize) -> usize {
 }
 
 pub struct Pool {
-    context: Rc<Context>,
+    context: Rc<Owned>,
     info: &'static DeviceInfo,
     /// The most bytes in use and pooled together.
     limit: u64,
     idle: RefCell<FxHashMap<usize, Vec<Block>>>,
     in_use: Cell<usize>,
     pooled: Cell<usize>,
+    pub(super) ledger: Ledger,
 }
 
 impl Pool {
     pub(super) fn new(
-        context: Rc<Context>,
+        context: Rc<Owned>,
         info: &'static DeviceInfo,
         limit: Option<u64>,
     ) -> Rc<Self> {
@@ -51,6 +52,7 @@ impl Pool {
             idle: RefCell::default(),
             in_use: Cell::new(0),
             pooled: Cell::new(0),
+            ledger: Ledger::default(),
         })
     }
 
@@ -96,6 +98,7 @@ impl Pool {
             dtype,
             mirror: RefCell::new(None),
             lost: Cell::new(false),
+            written_in: Cell::default(),
             _counted: Counted::new(bytes),
         })
     }
@@ -149,6 +152,7 @@ pub struct Buffer {
     dtype: DType,
     mirror: RefCell<Option<Mirror>>,
     lost: Cell<bool>,
+    written_in: Cell<Batch>,
     _counted: usage::Counted,
 }
 
@@ -169,20 +173,35 @@ impl Buffer {
     pub fn mirror(&self, start: usize, end: usize) -> Option<Mirror> {
         let covers =
             |mirror: &&Mirror| mirror.offset <= start && end <= mirror.offset + mirror.words.len();
-        self.mirror.borrow().as_ref().filter(covers).cloned()
+        self.mirror.borrow().as_ref().filter(covers).filter(|_| !self.is_lost()).cloned()
     }
 
     pub fn set_mirror(&self, mirror: Option<Mirror>) {
         self.mirror.replace(mirror);
     }
 
-    /// A buffer is lost when deferred work that should have written it failed.
+    /// Call after queueing a command that writes the buffer.
+    pub(super) fn note_write(&self) {
+        self.mirror.take();
+        self.lost.set(self.is_lost());
+        self.written_in.set(self.pool.ledger.open_batch());
+    }
+
+    /// A buffer is lost when deferred or queued work that should have written it failed.
+    #[inline]
+    pub fn is_lost(&self) -> bool {
+        self.lost.get() || self.pool.ledger.has_failed(self.written_in.get())
+    }
+
     pub fn set_lost(&self, lost: bool) {
+        if self.pool.ledger.has_failed(self.written_in.get()) {
+            self.written_in.take();
+        }
         self.lost.set(lost);
     }
 
     pub fn expect_intact(&self) -> Result<()> {
-        if self.lost.get() {
+        if self.is_lost() {
             bail!(
                 "the tensor's values were lost when earlier work on the device failed; fill or copy all of it"
             );

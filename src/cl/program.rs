@@ -5,13 +5,16 @@ use std::ffi::{CStr, CString};
 use std::ptr;
 use std::rc::Rc;
 
-use opencl3::context::Context;
 use opencl3::{kernel, program};
 
 use super::cache::Cache;
 use super::owned::Owned;
 use super::{Check, DeviceInfo};
 use crate::error::{Error, Result};
+
+/// Some compilers count their warnings on the terminal even under `-w`.
+const NO_WARNINGS: &str =
+    "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n#line 1\n";
 
 pub struct Kernel {
     pub(super) kernel: Owned,
@@ -23,7 +26,7 @@ pub struct Kernel {
 }
 
 pub struct Compiler {
-    context: Rc<Context>,
+    context: Rc<Owned>,
     info: &'static DeviceInfo,
     options: &'static CStr,
     cache: Cache,
@@ -38,7 +41,7 @@ fn first_error(log: &str) -> Option<&str> {
 }
 
 impl Compiler {
-    pub(super) fn new(context: Rc<Context>, info: &'static DeviceInfo) -> Self {
+    pub(super) fn new(context: Rc<Owned>, info: &'static DeviceInfo) -> Self {
         // Some drivers print warnings to the terminal.
         let options = match info.exact_division {
             true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
@@ -110,7 +113,7 @@ impl Compiler {
         self.compiles.set(self.compiles.get() + 1);
         // Some drivers read to a zero byte whatever length they are given, and a length of zero
         // means just that.
-        let terminated = format!("{source}\n\0");
+        let terminated = format!("{NO_WARNINGS}{source}\n\0");
         let text = &terminated[..terminated.len() - 1];
         let raw = program::create_program_with_source(self.context.get(), &[text])
             .check("clCreateProgramWithSource")?;

@@ -6,15 +6,17 @@ use std::ptr;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
-use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::context::Context;
-use opencl3::event::Event;
+use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
+use opencl3::context::context;
+use opencl3::error_codes::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+use opencl3::event;
 use opencl3::kernel::set_kernel_arg;
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_int};
 
+use super::owned::Owned;
 use super::profile::{self, Section, Span, Switch};
 use super::{Buffer, Check, Compiler, DeviceInfo, Kernel, Pool};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Commands between flushes, which make a GPU start on them.
 const FLUSH_EVERY: u64 = 16;
@@ -24,6 +26,8 @@ const MAX_STAGED_BYTES: usize = 64 << 20;
 /// Timed commands whose events are kept before the queue is drained to read them.
 const MAX_TIMED: usize = 4096;
 const WAITING: &str = "(waiting for the device)";
+
+type Event = Owned;
 
 pub enum Arg<'a> {
     In(&'a Buffer),
@@ -40,6 +44,13 @@ impl Arg<'_> {
     /// A size, stride or offset. Buffers are small enough for these to fit.
     pub fn size(value: usize) -> Self {
         Self::Uint(value as u32)
+    }
+
+    fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::In(buffer) | Self::Out(buffer) => Some(buffer),
+            _ => None,
+        }
     }
 }
 
@@ -58,8 +69,9 @@ struct Timed {
 }
 
 pub struct Queue {
-    queue: RefCell<CommandQueue>,
-    context: Rc<Context>,
+    queue: RefCell<Owned>,
+    context: Rc<Owned>,
+    pool: Rc<Pool>,
     info: &'static DeviceInfo,
     /// Whether `queue` times its commands. Some drivers charge each launch for that.
     profiled: Cell<bool>,
@@ -80,7 +92,7 @@ struct FinishAtExit(RefCell<Vec<Weak<Queue>>>);
 impl Drop for FinishAtExit {
     fn drop(&mut self) {
         for queue in self.0.borrow().iter().filter_map(Weak::upgrade) {
-            let _ = queue.queue.borrow().finish();
+            let _ = command_queue::finish(queue.raw());
         }
     }
 }
@@ -89,9 +101,20 @@ thread_local! {
     static OPEN_QUEUES: FinishAtExit = const { FinishAtExit(RefCell::new(Vec::new())) };
 }
 
-fn create_queue(context: &Context, profiled: bool) -> Result<CommandQueue> {
+fn create_context(info: &DeviceInfo) -> Result<Owned> {
+    let raw = context::create_context(&[info.device.id()], ptr::null(), None, ptr::null_mut());
+    // SAFETY: the new object is ours.
+    Ok(unsafe { Owned::new(raw.check("clCreateContext")?, context::release_context) })
+}
+
+fn create_queue(context: &Owned, info: &DeviceInfo, profiled: bool) -> Result<Owned> {
     let properties = if profiled { CL_QUEUE_PROFILING_ENABLE } else { 0 };
-    CommandQueue::create_default(context, properties).check("clCreateCommandQueue")
+    // SAFETY: the device is the context's own, and the new object is ours.
+    let queue = unsafe {
+        command_queue::create_command_queue(context.get(), info.device.id(), properties)
+            .map(|raw| Owned::new(raw, command_queue::release_command_queue))
+    };
+    queue.check("clCreateCommandQueue")
 }
 
 impl Queue {
@@ -100,10 +123,12 @@ impl Queue {
         info: &'static DeviceInfo,
         memory_limit: Option<u64>,
     ) -> Result<(Rc<Self>, Rc<Pool>, Compiler)> {
-        let context = Rc::new(Context::from_device(&info.device).check("clCreateContext")?);
+        let context = Rc::new(create_context(info)?);
+        let pool = Pool::new(Rc::clone(&context), info, memory_limit);
         let queue = Rc::new(Self {
-            queue: RefCell::new(create_queue(&context, Switch::Profiling.is_on())?),
+            queue: RefCell::new(create_queue(&context, info, Switch::Profiling.is_on())?),
             context: Rc::clone(&context),
+            pool: Rc::clone(&pool),
             info,
             profiled: Cell::new(Switch::Profiling.is_on()),
             timed: RefCell::default(),
@@ -114,12 +139,49 @@ impl Queue {
             launches: Cell::new(0),
             waits: Cell::new(0),
         });
-        OPEN_QUEUES.with(|open| open.0.borrow_mut().push(Rc::downgrade(&queue)));
-        Ok((
-            queue,
-            Pool::new(Rc::clone(&context), info, memory_limit),
-            Compiler::new(context, info),
-        ))
+        // A finalizer can open a device while the thread ends.
+        let _ = OPEN_QUEUES.try_with(|open| {
+            let mut open = open.0.borrow_mut();
+            open.retain(|queue| queue.strong_count() > 0);
+            open.push(Rc::downgrade(&queue));
+        });
+        Ok((queue, pool, Compiler::new(context, info)))
+    }
+
+    fn raw(&self) -> *mut c_void {
+        self.queue.borrow().get()
+    }
+
+    /// Queues a command. Many GPUs find memory for a buffer only at its first use; when they cannot,
+    /// finished work and the pool give theirs back, and the command gets a second try.
+    fn submit(
+        &self,
+        call: &'static str,
+        bytes: impl FnOnce() -> usize,
+        enqueue: impl Fn() -> std::result::Result<cl_event, cl_int>,
+    ) -> Result<Event> {
+        let mut outcome = enqueue();
+        if outcome == Err(CL_MEM_OBJECT_ALLOCATION_FAILURE) {
+            self.finish()?;
+            self.pool.empty();
+            outcome = enqueue();
+        }
+        match outcome.check(call) {
+            // SAFETY: the new event is ours.
+            Ok(raw) => Ok(unsafe { Owned::new(raw, event::release_event) }),
+            Err(error) if outcome == Err(CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
+                let reason = format!("{error}, with {} bytes in use", self.pool.bytes_in_use());
+                let (place, bytes) = (self.info.name.clone(), bytes() as u128);
+                Err(Error::OutOfMemory { place, bytes, reason })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Passes on the outcome of a call that runs queued work. After a failure nothing that the work
+    /// wrote can be trusted.
+    fn awaited<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|_| self.pool.ledger.close_batch(false))
     }
 
     pub fn launches(&self) -> u64 {
@@ -134,7 +196,7 @@ impl Queue {
     pub fn set_profiled(&self, profiled: bool) -> Result<()> {
         if profiled != self.profiled.get() {
             self.finish()?;
-            self.queue.replace(create_queue(&self.context, profiled)?);
+            self.queue.replace(create_queue(&self.context, self.info, profiled)?);
             self.profiled.set(profiled);
         }
         Ok(())
@@ -168,8 +230,11 @@ impl Queue {
         }
         let (queued, event) = (Instant::now(), enqueue()?);
         // SAFETY: the event is live, and the second owner releases what is retained here.
-        unsafe { opencl3::event::retain_event(event.get()) }.check("clRetainEvent")?;
-        let timed = Timed { label: label.into(), event: Event::new(event.get()), queued };
+        let kept = unsafe {
+            event::retain_event(event.get()).check("clRetainEvent")?;
+            Owned::new(event.get(), event::release_event)
+        };
+        let timed = Timed { label: label.into(), event: kept, queued };
         self.timed.borrow_mut().push(timed);
         Ok(event)
     }
@@ -181,10 +246,11 @@ impl Queue {
         // one offset for all keeps the commands in order.
         let mut origin = None;
         for Timed { label, event, queued } in self.timed.take() {
+            let time = |moment| event::get_event_profiling_info(event.get(), moment).map(u64::from);
             let (Ok(device_queued), Ok(start), Ok(end)) = (
-                event.profiling_command_queued(),
-                event.profiling_command_start(),
-                event.profiling_command_end(),
+                time(event::CL_PROFILING_COMMAND_QUEUED),
+                time(event::CL_PROFILING_COMMAND_START),
+                time(event::CL_PROFILING_COMMAND_END),
             ) else {
                 continue;
             };
@@ -203,11 +269,20 @@ impl Queue {
         let global = range.groups * range.group_size;
         // SAFETY: the sizes outlive the call, and the driver has copied the arguments. Kernels
         // stay inside the layouts they are given, which were checked against their buffers.
-        let event = unsafe {
-            let (kernel, local) = (kernel.kernel.get(), &range.group_size);
-            self.queue.borrow().enqueue_nd_range_kernel(kernel, 1, ptr::null(), &global, local, &[])
+        let enqueue = || unsafe {
+            let (queue, kernel, local) = (self.raw(), kernel.kernel.get(), &range.group_size);
+            let (offset, waits) = (ptr::null(), ptr::null());
+            command_queue::enqueue_nd_range_kernel(
+                queue, kernel, 1, offset, &global, local, 0, waits,
+            )
         };
-        let event = event.check("clEnqueueNDRangeKernel")?;
+        let bytes = || args.iter().filter_map(Arg::buffer).map(|buffer| 4 * buffer.len()).sum();
+        let event = self.submit("clEnqueueNDRangeKernel", bytes, enqueue)?;
+        for arg in args {
+            if let Arg::Out(buffer) = arg {
+                buffer.note_write();
+            }
+        }
         self.launches.set(self.launches.get() + 1);
         Ok(event)
     }
@@ -216,7 +291,7 @@ impl Queue {
         let commands = self.commands.get() + 1;
         self.commands.set(commands);
         if commands.is_multiple_of(FLUSH_EVERY) {
-            self.queue.borrow().flush().check("clFlush")?;
+            self.awaited(command_queue::flush(self.raw()).check("clFlush"))?;
             if self.timed.borrow().len() >= MAX_TIMED {
                 return self.finish();
             }
@@ -226,13 +301,14 @@ impl Queue {
         {
             self.waits.set(self.waits.get() + 1);
             let _section = Section::open(WAITING);
-            earlier.wait().check("clWaitForEvents")?;
+            self.awaited(event::wait_for_events(&[earlier.get()]).check("clWaitForEvents"))?;
         }
         Ok(())
     }
 
     /// Notes that everything queued so far has finished.
     fn drained(&self) {
+        self.pool.ledger.close_batch(true);
         self.waits.set(self.waits.get() + 1);
         self.staged.borrow_mut().clear();
         self.staged_bytes.set(0);
@@ -244,7 +320,7 @@ impl Queue {
 
     pub fn finish(&self) -> Result<()> {
         let _section = Section::open(WAITING);
-        self.queue.borrow().finish().check("clFinish")?;
+        self.awaited(command_queue::finish(self.raw()).check("clFinish"))?;
         self.drained();
         Ok(())
     }
@@ -254,13 +330,13 @@ impl Queue {
         if self.staged_bytes.get() > MAX_STAGED_BYTES {
             self.finish()?;
         }
-        // A floor on the size bounds the number of entries too.
-        self.staged_bytes.set(self.staged_bytes.get() + (4 * words.len()).max(4096));
-        self.staged.borrow_mut().push(Rc::clone(&words));
         // SAFETY: `staged` keeps the words alive and unchanged until the queue has drained.
         let event = unsafe {
             self.enqueue_write(buffer, offset, words.as_ptr(), words.len(), CL_NON_BLOCKING)
         };
+        // A floor on the size bounds the number of entries too.
+        self.staged_bytes.set(self.staged_bytes.get() + (4 * words.len()).max(4096));
+        self.staged.borrow_mut().push(words);
         self.pace(event?)
     }
 
@@ -268,9 +344,9 @@ impl Queue {
     pub fn write_now(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
         let _section = Section::open(WAITING);
         // SAFETY: a blocking write has finished with the cells when it returns.
-        unsafe {
+        self.awaited(unsafe {
             self.enqueue_write(buffer, offset, cells.as_ptr().cast(), cells.len(), CL_BLOCKING)
-        }?;
+        })?;
         self.waits.set(self.waits.get() + 1);
         Ok(())
     }
@@ -286,8 +362,7 @@ impl Queue {
         blocking: u32,
     ) -> Result<Event> {
         assert!(len > 0 && offset + len <= buffer.len(), "write outside the buffer");
-        buffer.set_mirror(None);
-        let (queue, memory) = (self.queue.borrow().get(), buffer.handle());
+        let (queue, memory) = (self.raw(), buffer.handle());
         profile::trace(format_args!("copying {} bytes to the device", 4 * len));
         // SAFETY: the range lies inside the buffer, and the caller vouches for `words`.
         let enqueue = || unsafe {
@@ -302,7 +377,8 @@ impl Queue {
                 ptr::null(),
             )
         };
-        self.timing("(copy to device)", || enqueue().map(Event::new).check("clEnqueueWriteBuffer"))
+        let submit = || self.submit("clEnqueueWriteBuffer", || 4 * buffer.len(), enqueue);
+        self.timing("(copy to device)", || submit().inspect(|_| buffer.note_write()))
     }
 
     /// Waits for the queue, and reads.
@@ -311,7 +387,7 @@ impl Queue {
             !cells.is_empty() && offset + cells.len() <= buffer.len(),
             "read outside the buffer"
         );
-        let (queue, memory) = (self.queue.borrow().get(), buffer.handle());
+        let (queue, memory) = (self.raw(), buffer.handle());
         let (bytes, target) = (size_of_val(cells), cells.as_ptr().cast_mut().cast());
         profile::trace(format_args!("copying {bytes} bytes to the host"));
         let _section = Section::open(WAITING);
@@ -329,7 +405,8 @@ impl Queue {
                 ptr::null(),
             )
         };
-        self.timing("(copy to host)", || enqueue().map(Event::new).check("clEnqueueReadBuffer"))?;
+        let submit = || self.submit("clEnqueueReadBuffer", || 4 * buffer.len(), enqueue);
+        self.awaited(self.timing("(copy to host)", submit))?;
         self.drained();
         Ok(())
     }
@@ -337,7 +414,7 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        if self.queue.get_mut().finish().is_err() {
+        if command_queue::finish(self.raw()).is_err() {
             // The driver may still read them.
             std::mem::forget(self.staged.take());
         }
@@ -351,9 +428,8 @@ fn set_arg(kernel: &Kernel, index: u32, arg: &Arg) -> Result<()> {
     let handle;
     let (size, value) = match arg {
         Arg::In(buffer) | Arg::Out(buffer) => {
-            match arg {
-                Arg::Out(_) => buffer.set_mirror(None),
-                _ => buffer.expect_intact()?,
+            if matches!(arg, Arg::In(_)) {
+                buffer.expect_intact()?;
             }
             handle = buffer.handle();
             bytes_of(&handle)

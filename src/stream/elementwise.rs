@@ -105,6 +105,10 @@ impl Stream {
             });
         }
         self.await_sums(out.buffer, true)?;
+        if out.buffer.is_lost() {
+            // The open group must not read it after it has been declared good again.
+            self.flush_group()?;
+        }
         let target = (out.buffer, out.layout.walk());
         let join = || self.fuser.borrow_mut().group.join(op, count, &target, &cells);
 
@@ -164,14 +168,12 @@ impl Stream {
         if fuser.group.steps.is_empty() {
             return Ok(());
         }
-        let outcome = self.launch_group(fuser);
-        if outcome.is_err() {
-            fuser
-                .group
-                .views
-                .iter()
-                .filter(|view| view.stored)
-                .for_each(|view| view.buffer.set_lost(true));
+        // A failure since these joined has been raised already, and only spreads.
+        let doomed = fuser.group.views.iter().any(|view| view.loaded && view.buffer.is_lost());
+        let outcome = if doomed { Ok(()) } else { self.launch_group(fuser) };
+        if doomed || outcome.is_err() {
+            let stored = fuser.group.views.iter().filter(|view| view.stored);
+            stored.for_each(|view| view.buffer.set_lost(true));
         }
         fuser.group.clear();
         outcome

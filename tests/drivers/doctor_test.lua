@@ -15,7 +15,7 @@ test('a healthy machine, whose broken platform is shown', function()
     '\nLibrary +[^\n]*fake_opencl%.so\n',
     '\nPlatform +Broken platform: clGetDeviceIDs failed with CL_INVALID_PLATFORM',
     '\nPlatform +Empty platform: 0 device',
-    '\nDevice 1 .*work%-groups of %d+.*a kernel and a convolution give',
+    '\nDevice 1 .*work%-groups of %d+.*a kernel, a product and a convolution give',
     '\nNo problem found%.\n$',
   } do
     check.matches(output, pattern)

@@ -30,7 +30,7 @@ end)
 
 test('long chains fit a small parameter space', function()
   fake.succeeds(
-    'FAKE_DEVICE=tiny CLTORCH_FUSION=always',
+    'FAKE_DEVICE=cramped CLTORCH_FUSION=always',
     [[
       local total = torch.ClTensor(4, 3):zero()
       local terms = {}
@@ -41,8 +41,8 @@ test('long chains fit a small parameter space', function()
   )
 end)
 
-test('zero and absurd properties get safe values', function()
-  for _, profile in ipairs { 'zeros', 'absurd' } do
+test('zero, absurd and missing properties get safe values', function()
+  for _, profile in ipairs { 'zeros', 'absurd', 'mute' } do
     local show = [[
       local p = cltorch.getDeviceProperties(1)
       print(p.deviceName, p.maxComputeUnits, p.maxWorkGroupSize, p.globalMemSizeMB)]]

@@ -159,6 +159,12 @@ impl Stream {
     fn run_sum(&self, sum: &Sum<Buffer>) -> Result<()> {
         // The open group may write the factors. Other sums do not, so this goes straight to the queue.
         self.flush_group()?;
+        let mut operands = sum.terms.iter().flat_map(|term| &term.factors).chain([&sum.out]);
+        if operands.any(|buffer| buffer.is_lost()) {
+            // That failure has been raised already, and only spreads.
+            sum.out.set_lost(true);
+            return Ok(());
+        }
         let addend = (Array::new(&sum.out, &sum.layouts[0]), 1.0);
         Launch::new(self, sum, 1)?
             .run(Some(addend), |kernel, range, args| self.queue.launch(kernel, range, args))

@@ -4,13 +4,13 @@ local check = ...
 
 local fake = {}
 
-local source = check.root .. '/tests/drivers/support/fake_opencl.c'
+fake.folder = check.root .. '/tests/drivers/support'
 fake.path = check.root .. '/build/fake_opencl.so'
 
 local BUILD = [[[ %s -nt %s ] || { mkdir -p "$(dirname %s)" &&
   ${CC:-cc} -shared -fPIC -o %s.$$ %s -ldl && mv %s.$$ %s; }]]
 
-local path = check.quote(fake.path)
+local source, path = fake.folder .. '/fake_opencl.c', check.quote(fake.path)
 local output, status =
   check.shell(BUILD:format(path, check.quote(source), path, path, check.quote(source), path, path))
 assert(status == 0, output)
@@ -37,6 +37,11 @@ function fake.succeeds(assignments, code)
   local text, exitStatus = fake.clth(assignments, '-e ' .. check.quote(code))
   assert(exitStatus == 0, text)
   return text
+end
+
+-- Runs a script of this folder, and returns its output and status.
+function fake.script(assignments, name, words)
+  return fake.clth(assignments, check.quote(fake.folder .. '/' .. name) .. ' ' .. (words or ''))
 end
 
 return fake

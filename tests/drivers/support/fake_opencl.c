@@ -7,6 +7,7 @@
  *   FAKE_PLATFORMS  "none", or "broken" for a failing and an empty platform before the real ones
  *   FAKE_FAIL       the number of the one call that fails; see also `fake_fail`
  *   FAKE_CRASH      the name of a function that crashes
+ *   FAKE_LOG        a file that gets the name of each kernel that is launched
  *   FAKE_HANG       the name of a function that never returns
  */
 
@@ -15,6 +16,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -56,7 +58,9 @@ enum {
   DEVICE_DOUBLE_FP = 0x1032,
   DEVICE_VECTOR_WIDTH = 0x103A,
   DEVICE_C_VERSION = 0x103D,
+  QUEUE_DEVICE = 0x1091,
   PROGRAM_SOURCE = 0x1164,
+  KERNEL_NAME = 0x1190,
   KERNEL_GROUP_SIZE = 0x11B0,
   KERNEL_LOCAL_MEMORY = 0x11B2,
 };
@@ -76,7 +80,8 @@ typedef struct {
 static const Profile profiles[] = {
     {.key = "real", .answers = TRUE_ANSWERS},
     {"laptop", GPU_ANSWERS, "Laptop GPU of 2012", 512, 128, 32 << 10, 1024, 256 << 20, 1 << 30},
-    {"tiny", GPU_ANSWERS, "Tiny GPU", 1, 1, 1 << 10, 256, 16 << 20, 64 << 20},
+    {"tiny", GPU_ANSWERS, "Tiny GPU", 1, 1, 1 << 10, 1024, 16 << 20, 64 << 20},
+    {"cramped", GPU_ANSWERS, "Cramped GPU", 64, 64, 32 << 10, 256, 16 << 20, 64 << 20},
     {.key = "zeros", .answers = ZEROS},
     {.key = "absurd", .answers = ALL_ONES},
     {.key = "mute", .answers = NO_ANSWERS},
@@ -84,6 +89,7 @@ static const Profile profiles[] = {
 
 static const Profile *profile = profiles;
 static void *library;
+static FILE *launch_log;
 
 static int is_set(const char *variable, const char *value) {
   const char *text = getenv(variable);
@@ -102,19 +108,17 @@ enum mode { ONCE, FOREVER, LATE };
 
 static atomic_long calls, live_objects;
 static long failing_call;
-static int failing_mode, failing_status = OUT_OF_RESOURCES, is_dropping;
-static const char *failed_function;
+static int failing_mode, failing_status = OUT_OF_RESOURCES, has_dropped, is_dropping;
 
 /* Counts calls from zero again, and arranges for call `number` to fail. Zero means none. */
 void fake_fail(long number, int mode, int status) {
   calls = 0;
   failing_call = number, failing_mode = mode, failing_status = status;
-  failed_function = NULL;
+  has_dropped = 0;
 }
 
 long fake_calls(void) { return calls; }
 long fake_live_objects(void) { return live_objects; }
-const char *fake_failed_function(void) { return failed_function; }
 
 __attribute__((constructor)) static void start(void) {
   library = dlopen(getenv("FAKE_LIBRARY"), RTLD_NOW | RTLD_LOCAL);
@@ -122,6 +126,7 @@ __attribute__((constructor)) static void start(void) {
   for (size_t i = 0; i < sizeof profiles / sizeof *profiles; i++) {
     if (is_set("FAKE_DEVICE", profiles[i].key)) profile = &profiles[i];
   }
+  if (getenv("FAKE_LOG")) launch_log = fopen(getenv("FAKE_LOG"), "a");
   if (getenv("FAKE_FAIL")) failing_call = atol(getenv("FAKE_FAIL"));
 }
 
@@ -132,13 +137,12 @@ static int enter(const char *function) {
   const long number = ++calls;
   if (!failing_call || number < failing_call || failing_mode == LATE) return 0;
   if (number > failing_call && failing_mode == ONCE) return 0;
-  if (!failed_function) failed_function = function;
   return failing_status;
 }
 
-static int drops(const char *function) {
-  if (failing_mode == LATE && failing_call && calls >= failing_call && !failed_function) {
-    failed_function = function, is_dropping = 1;
+static int drops(void) {
+  if (failing_mode == LATE && failing_call && calls >= failing_call && !has_dropped) {
+    has_dropped = is_dropping = 1;
   }
   return is_dropping;
 }
@@ -214,6 +218,7 @@ RELEASE(clReleaseKernel, 1)
 RELEASE(clReleaseEvent, 0)
 
 FORWARD(clFlush, (handle queue), queue)
+FORWARD(clGetCommandQueueInfo, (handle queue, QUERY), queue, key, size, value, needed)
 FORWARD(clGetProgramInfo, (handle program, QUERY), program, key, size, value, needed)
 FORWARD(clGetKernelInfo, (handle kernel, QUERY), kernel, key, size, value, needed)
 FORWARD(clGetKernelArgInfo, (handle kernel, u32 i, QUERY), kernel, i, key, size, value, needed)
@@ -366,7 +371,8 @@ static int skip(handle queue, handle *event) {
   return REAL(clEnqueueMarkerWithWaitList)(queue, 0, NULL, event);
 }
 
-static int launch_problem(handle kernel, u32 rank, const size_t *global, const size_t *local) {
+static int launch_problem(handle queue, handle kernel, u32 rank, const size_t *global,
+                          const size_t *local) {
   size_t group = 1;
   for (u32 i = 0; i < rank; i++) {
     if (global[i] == 0) return INVALID_GLOBAL_WORK_SIZE;
@@ -374,8 +380,10 @@ static int launch_problem(handle kernel, u32 rank, const size_t *global, const s
     if (local) group *= local[i];
   }
   if (group > profile->kernel_group) return INVALID_WORK_GROUP_SIZE;
+  handle device = NULL;
+  REAL(clGetCommandQueueInfo)(queue, QUEUE_DEVICE, sizeof device, &device, NULL);
   u64 local_memory = 0;
-  REAL(clGetKernelWorkGroupInfo)(kernel, NULL, KERNEL_LOCAL_MEMORY, 8, &local_memory, NULL);
+  REAL(clGetKernelWorkGroupInfo)(kernel, device, KERNEL_LOCAL_MEMORY, 8, &local_memory, NULL);
   const int fits =
       local_memory <= profile->local_memory && parameter_bytes <= profile->parameter_bytes;
   return fits ? 0 : OUT_OF_RESOURCES;
@@ -384,9 +392,14 @@ static int launch_problem(handle kernel, u32 rank, const size_t *global, const s
 int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 rank, const size_t *offset,
                            const size_t *global, const size_t *local, EVENTS) {
   ENTER();
-  const int problem = is_limited() ? launch_problem(kernel, rank, global, local) : 0;
+  const int problem = is_limited() ? launch_problem(queue, kernel, rank, global, local) : 0;
   if (problem) return problem;
-  if (drops(__func__)) return skip(queue, event);
+  char name[256];
+  if (launch_log && !REAL(clGetKernelInfo)(kernel, KERNEL_NAME, sizeof name, name, NULL)) {
+    fprintf(launch_log, "%s\n", name);
+    fflush(launch_log);
+  }
+  if (drops()) return skip(queue, event);
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits, wait_list,
                                       event);
 }
@@ -395,7 +408,7 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 rank, const size_t *
   int name(handle queue, handle buffer, u32 blocks, size_t at, size_t size, void *host, EVENTS) { \
     ENTER();                                                                                    \
     if (size == 0) return INVALID_VALUE;                                                        \
-    if (drops(#name)) return blocks ? waited(0) : skip(queue, event);                           \
+    if (drops()) return blocks ? waited(0) : skip(queue, event);                                \
     return REAL(name)(queue, buffer, blocks, at, size, host, waits, wait_list, event);          \
   }
 
