@@ -1,0 +1,79 @@
+-- Every kernel of both families under Oclgrind, which reports races, stray accesses and misuse of
+-- the API. `make check-kernels` runs it.
+
+local test, check = ...
+local fake = loadfile(check.root .. '/tests/drivers/support/fake.lua')(check)
+
+local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-errors 5 '
+
+-- Oclgrind 21.10 widens a true comparison of vectors to 255 once the optimiser has rewritten it,
+-- and cannot run what inlining leaves behind without the optimiser.
+local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinline'", gpu = '' }
+
+-- Kernels that a family has no use for.
+local UNUSED = { cpu = { scatter_sorted = true }, gpu = { lstm = true } }
+
+local function kernelNames()
+  local names = {}
+  for file in paths.files(check.root .. '/kernels', '%.cl$') do
+    for name in check.readFile(check.root .. '/kernels/' .. file):gmatch('kernel void ([%w_]+)') do
+      names[name] = file
+    end
+  end
+  return names
+end
+
+-- The fake library lists the kernels on their way to the simulator, and can pose as a small device.
+local function tour(family, assignments, pattern)
+  local log
+  check.withFolder(function(folder)
+    local command = table.concat({
+      'FAKE_LIBRARY=liboclgrind-rt.so',
+      'FAKE_LOG=' .. check.quote(folder .. '/log'),
+      'CLTORCH_CACHE_DIR=' .. check.quote(folder),
+      'CLTORCH_KERNELS=' .. family,
+      'CLTORCH_FUSION=always',
+      assignments,
+      OCLGRIND .. OPTIONS[family],
+    }, ' ')
+    check.equal({ fake.script(command, 'tour.lua', pattern) }, { '', 0 })
+    log = '\n' .. check.readFile(folder .. '/log')
+  end)
+  return log
+end
+
+test('clth needs no set-up under the simulator, and a race is reported', function()
+  local code = [[
+    print(cltorch.getDeviceProperties(1).deviceName)
+    local src = 'x_data[0] = get_global_id(0);'
+    torch.ClKernel({ output = { x = 'ClTensor' }, src = src }):run { x = torch.ClTensor(8) }
+    cltorch.synchronize()]]
+  local output = check.script(code, 'CLTORCH_OPENCL_LIBRARY= ' .. OCLGRIND)
+  check.matches(output, 'Oclgrind Simulator')
+  check.matches(output, 'data race')
+end)
+
+for _, family in ipairs { 'cpu', 'gpu' } do
+  test(('every kernel of the %s family'):format(family), function()
+    local log = tour(family, '')
+    for name, file in pairs(kernelNames()) do
+      local ran = UNUSED[family][name] or log:find('\n' .. name .. '\n')
+      assert(ran, ('tour.lua never runs %s of %s'):format(name, file))
+    end
+  end)
+
+  test(('the unfused kernel of the %s family'):format(family), function()
+    check.matches(tour(family, 'CLTORCH_FUSION=0', 'elementwise'), 'elementwise')
+  end)
+end
+
+test(
+  'every kernel on a laptop GPU of 2012, whose kernels allow smaller groups than it does',
+  function()
+    tour('gpu', 'FAKE_DEVICE=laptop')
+  end
+)
+
+test('every kernel with one work-item to a group, and 1 KB of local memory', function()
+  tour('gpu', 'FAKE_DEVICE=tiny')
+end)
