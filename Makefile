@@ -19,7 +19,20 @@ build:
 lint:
 	@sh scripts/lint.sh
 
+# Runs every kernel under Oclgrind.
+check-kernels:
+	@sh scripts/setup.sh simulator
+	bin/clth tests/run.lua tests/simulator/oclgrind.lua
+
+# Links for macOS and compiles for Windows. docs/install.md lists what it needs.
+check-platforms:
+	@sh scripts/check-platforms.sh
+
+# Writes a source rock and a binary rock into build/dist.
+dist:
+	@sh scripts/dist.sh
+
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint clean
+.PHONY: run test bench build lint check-kernels check-platforms dist clean

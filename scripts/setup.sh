@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what is missing, builds the module, and makes sure that there is an OpenCL device.
-#   setup.sh [text] [test] [bench] [ci]     each word adds what that job needs
+#   setup.sh [text] [test] [bench] [simulator] [ci]   each word adds what that job needs
 . "$(dirname -- "$0")/common.sh"
 
 luajit=${CLTORCH_LUAJIT:-luajit}
@@ -10,10 +10,11 @@ needs='compiler luajit lfs penlight cjson'
 for job in "$@"; do
   case $job in
     text) needs="$needs text" ;;
-    test) needs="$needs luarocks binutils curl" ;;
+    test) needs="$needs luarocks binutils curl zip" ;;
     bench) needs="$needs openblas" ;;
+    simulator) needs="$needs oclgrind" ;;
     ci) needs="$needs make luacheck shellcheck fish" ;;
-    *) fail "setup.sh knows text, test, bench and ci, but not $job" ;;
+    *) fail "setup.sh knows text, test, bench, simulator and ci, but not $job" ;;
   esac
 done
 

@@ -14,9 +14,8 @@ check.withFolder(function(folder)
   local clth = check.quote(tree .. '/bin/clth')
   local luarocks = ('luarocks --lua-version=5.1 --tree=%s '):format(check.quote(tree))
 
-  -- A driver may need the PATH to find its linker, and a place for its cache.
   local function works(command)
-    local environment = 'env -i CLTORCH_QUIET=1 PATH=/usr/bin:/bin HOME="$PWD"'
+    local environment = 'env -i CLTORCH_QUIET=1 HOME="$PWD"'
     local result =
       { check.shell(('cd %s && %s %s'):format(check.quote(folder), environment, command)) }
     check.equal(result, { ('6\t%s/share/lua/5.1/cltorch/init.lua\n'):format(tree), 0 })
@@ -44,6 +43,22 @@ check.withFolder(function(folder)
     works(clth .. ' -e ' .. CODE)
     check.shell(('ln -s %s %s'):format(clth, check.quote(folder .. '/th')))
     works('./th -e ' .. CODE)
+  end)
+
+  test('make dist writes a binary rock that works, and a source rock with no binary', function()
+    local function shell(command)
+      local output, status = check.shell(('cd %s && %s'):format(check.quote(folder), command))
+      assert(status == 0, output)
+      return output
+    end
+    shell(('sh %s/scripts/dist.sh "$PWD/dist"'):format(check.quote(check.root)))
+    local files = shell('unzip -p dist/*.src.rock "*.tar.gz" | gzip -d | tar -tf -')
+    check.matches(files, '\ncltorch%-[%d.]+/kernels/common%.cl\n')
+    assert(not files:find('native%.so'))
+
+    shell('rm dist/*.src.rock && ' .. luarocks .. 'remove cltorch && test ! -e ' .. clth)
+    shell(luarocks .. 'install dist/*.rock')
+    works(clth .. ' -e ' .. CODE)
   end)
 
   test('plain LuaJIT loads the installed rock', function()

@@ -143,7 +143,7 @@ local function checkDevices(exam)
         .. 'another device with CLTORCH_DEVICE'
       complain(exam, problem, cure:format(device.platformName))
     else
-      say('', "a kernel and a convolution give the host's results")
+      say('', "a kernel, a product and a convolution give the host's results")
     end
   end
   local ok, current = pcall(cltorch.getDevice)
