@@ -1,6 +1,6 @@
 //! Gather and scatter on a device.
 
-use super::{Array, Source, Stream, Words, scatter_sorted};
+use super::{Array, Family, Source, Stream, Words, scatter_sorted};
 use crate::backend::{Indices, Scatter};
 use crate::cl::{Arg, Buffer};
 use crate::dtype::DType;
@@ -10,6 +10,8 @@ use crate::layout::{Axis, merge_axes};
 static SOURCE: Source =
     Source { entry: "move_indexed", text: include_str!("../../kernels/indexing.cl") };
 
+/// Elements with one index that a CPU moves at a time.
+const CPU_RUN: usize = 256;
 /// Elements moved by one task, below which sharing them out does not pay.
 const MIN_SPLIT_STEPS: usize = 256;
 
@@ -48,7 +50,9 @@ pub fn move_indexed(
     let axes = merge_axes(free.map(axis));
 
     let inner = axes[0];
-    let width = if inner.strides[2] == 0 && inner.strides[0] > 0 { stream.tuning.width } else { 1 };
+    let in_runs =
+        stream.tuning.family == Family::Cpu && inner.strides[2] == 0 && inner.strides[0] > 0;
+    let width = if in_runs { inner.size.min(CPU_RUN) } else { 1 };
     let lines =
         inner.size.div_ceil(width) * axes[1..].iter().map(|axis| axis.size).product::<usize>();
     let (size, stride) =
