@@ -73,7 +73,8 @@ done
 # Linking needs Microsoft's libraries. An archive shows what the linker would be given.
 target=$WINDOWS
 build $target "$librarian" staticlib
-symbols=$("$nm" "$work/$target/debug/cltorch.lib" 2>/dev/null)
+# An older LLVM cannot read the bitcode in Rust's own library, and lists the other members.
+symbols=$("$nm" "$work/$target/debug/cltorch.lib" 2>/dev/null) || true
 holds 'does not define its entry' ' T luaopen_cltorch_native$' "$symbols"
 holds 'does not import from lua51.dll' '__IMPORT_DESCRIPTOR_lua51$' "$symbols"
 holds 'has no import for the call in entry.c' ' T lua_error$' "$symbols"
