@@ -124,6 +124,23 @@ end)
 
 -- Only PoCL can be asked for a second device.
 if cltorch.getDeviceProperties(1).platformName == 'Portable Computing Language' then
+  test('nn.GPU runs a module on another device', function()
+    succeeds(
+      [[
+        require 'clnn'
+        local linear, x, gradient = nn.Linear(3, 2), torch.rand(4, 3), torch.rand(4, 2)
+        local net = nn.GPU(linear:clone(), 2, 1):cl()
+        net = torch.deserialize(torch.serialize(net)):clone()
+        local output, gradInput = net:forward(x:cl()), net:backward(x:cl(), gradient:cl())
+        assert(net:get(1).weight:getDevice() == 2)
+        assert(output:getDevice() == 1 and gradInput:getDevice() == 1)
+        assert(output:double():dist(linear:forward(x)) < 1e-5)
+        assert(gradInput:double():dist(linear:backward(x, gradient)) < 1e-5)
+      ]],
+      TWO_DEVICES
+    )
+  end)
+
   test('a tensor stays on its device, and copy crosses', function()
     local output = succeeds(
       [[

@@ -12,15 +12,21 @@ end
 
 local function copyStorage(storage, job)
   local key = torch.pointer(storage)
-  if not job.storages[key] then
-    local size = storage:size()
-    job.storages[key] = size > 0 and storage.new(size):copy(storage) or storage.new()
+  local size = storage:size()
+  if job.storages[key] then return job.storages[key] end
+  if size == 0 then
+    job.storages[key] = storage.new()
+  elseif torch.type(storage) == 'torch.ClStorage' then
+    -- A new storage would be on the current device, and a clone stays on its own.
+    job.storages[key] = torch.ClTensor(storage):clone():storage()
+  else
+    job.storages[key] = storage.new(size):copy(storage)
   end
   return job.storages[key]
 end
 
 local function copyTensor(tensor, job)
-  if tensor:dim() == 0 then return tensor.new() end
+  if tensor:dim() == 0 then return tensor:clone() end
   local storage = copyStorage(tensor:storage(), job)
   return tensor.new():set(storage, tensor:storageOffset(), tensor:size(), tensor:stride())
 end

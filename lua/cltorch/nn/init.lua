@@ -19,6 +19,7 @@ local FILES = {
   'layers.linear',
   'layers.lookup',
   'layers.noise',
+  'layers.placement',
   'layers.pointwise',
   'layers.products',
   'layers.reductions',
