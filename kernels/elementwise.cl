@@ -28,9 +28,15 @@ INLINE size_t row_start(const Parameters *p, uint view, const uint *counters) {
   return cell;
 }
 
+// A CPU's window of instructions covers too few cache lines of this loop to keep memory busy.
+INLINE real load_ahead(global const float *p, uint stride, uint n) {
+  if (WIDTH > 1 && stride == 1) PREFETCH(p + 256);
+  return load(p, stride, n);
+}
+
 #define ROW(view) global float *const row##view = buffer##view + row_start(&p, view, counters);
 #define STRIDE(view) p.words[OUTER + view * (OUTER + 2) + 1]
-#define LOAD(view, stride) load(row##view + column * (size_t)(stride), stride, n)
+#define LOAD(view, stride) load_ahead(row##view + column * (size_t)(stride), stride, n)
 #define STORE(value, view, stride) store(value, row##view + column * (size_t)(stride), stride, n)
 #define NUMBER(at) ((real)(as_float(p.words[at])))
 

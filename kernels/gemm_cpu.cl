@@ -112,12 +112,38 @@ INLINE void multiply(const uint height, const uint vectors, local const float *a
   }
 }
 
+// The block of `a` that is packed next: `lines` cache lines, in runs of 2^`run_bits` that start
+// `pitch` apart. Fetching a few with each panel hides the time that packing would wait for them.
+typedef struct {
+  global const float *start;
+  size_t pitch;
+  uint run_bits, lines, fetched;
+} Upcoming;
+
+INLINE void fetch_some(Upcoming *next) {
+  const uint end = min(next->fetched + 8, next->lines), within = (1u << next->run_bits) - 1;
+  for (uint line = next->fetched; line < end; line++) {
+    PREFETCH(next->start + (line >> next->run_bits) * next->pitch + (line & within) * 16);
+  }
+  next->fetched = end;
+}
+
+INLINE Upcoming upcoming(global const float *start, Strides strides, uint rows, uint depth) {
+  const bool along_k = strides.column <= strides.row;
+  const uint run_lines = ((along_k ? depth : rows) + 15) / 16, runs = along_k ? rows : depth;
+  const uint run_bits = run_lines > 1 ? 32 - clz(run_lines - 1) : 0;
+  const uint lines = rows > 0 ? runs << run_bits : 0;
+  return (Upcoming){start, along_k ? strides.row : strides.column, run_bits, lines, 0};
+}
+
 // One band of up to MR rows against all panels.
 static __attribute__((noinline)) void multiply_band(local const float *a, local const float *b,
-                                                    uint depth, Target t, uint rows, uint columns) {
+                                                    uint depth, Target t, uint rows, uint columns,
+                                                    Upcoming *next) {
   for (uint column = 0; column < columns; column += NR) {
     const uint width = min(columns - column, (uint)NR);
     local const float *panel = b + column * depth;
+    fetch_some(next);
     if (width <= WIDTH) {
       multiply(MR, 1, a, panel, depth, &t, rows, width);
     } else if (rows <= 2) {
@@ -156,6 +182,8 @@ INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, uint whole_de
       for (uint r = rows; r % MR != 0; r++) {
         for (uint k = 0; k < depth; k += WIDTH) store_whole(ZERO, packed_a + r * A_PITCH + k);
       }
+      const uint later_rows = min(m_end - m0 - rows, (uint)MC);
+      Upcoming next = upcoming(CELL(a, p->a, m0 + rows, k0), p->a, later_rows, depth);
       for (uint r = 0; r < rows; r += MR) {
         const Target target = {
             CELL(out, p->out, m0 + r, n0), CELL(earlier, strides, m0 + r, n0),
@@ -163,7 +191,7 @@ INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, uint whole_de
             alpha, k0 == 0 ? p->beta : 1.0f,
         };
         const uint height = min(rows - r, (uint)MR);
-        multiply_band(packed_a + r * A_PITCH, packed_b, depth, target, height, columns);
+        multiply_band(packed_a + r * A_PITCH, packed_b, depth, target, height, columns, &next);
       }
     }
   }
