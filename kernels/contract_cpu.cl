@@ -30,24 +30,6 @@ INLINE uint pattern_of(uint8 at) {
   return joined && at.s7 > at.s0 + 7 ? TWO_RUNS : SCATTERED;
 }
 
-INLINE void transpose(float8 *r) {
-  float8 t[8];
-#pragma unroll
-  for (int i = 0; i < 8; i += 2) {
-    const float8 x = r[i], y = r[i + 1];
-    t[i] = (float8)(x.s0, y.s0, x.s1, y.s1, x.s4, y.s4, x.s5, y.s5);
-    t[i + 1] = (float8)(x.s2, y.s2, x.s3, y.s3, x.s6, y.s6, x.s7, y.s7);
-  }
-#pragma unroll
-  for (int i = 0; i < 2; i++) {
-    const float8 w = t[i], x = t[i + 2], y = t[i + 4], z = t[i + 6];
-    r[2 * i] = (float8)(w.s01, x.s01, y.s01, z.s01);
-    r[2 * i + 1] = (float8)(w.s23, x.s23, y.s23, z.s23);
-    r[2 * i + 4] = (float8)(w.s45, x.s45, y.s45, z.s45);
-    r[2 * i + 5] = (float8)(w.s67, x.s67, y.s67, z.s67);
-  }
-}
-
 // Packs from[slow[i] + fast[j]] in blocks of 8 x 8, as row i and column j, or the other way if
 // `turned`. Rows are `pitch` apart, and panels of NR columns `panel_pitch`.
 OUTLINE void gather(local float *to, uint pitch, uint panel_pitch, global const float *from,
@@ -76,7 +58,7 @@ OUTLINE void gather(local float *to, uint pitch, uint panel_pitch, global const 
           READ_BLOCK((float8)(line[at[0]], line[at[1]], line[at[2]], line[at[3]], line[at[4]],
                               line[at[5]], line[at[6]], line[at[7]]));
       }
-      if (turned) transpose(block);
+      if (turned) transpose8(block);
       const uint row = turned ? j : i, column = turned ? i : j;
       local float *corner = to + row * pitch + column / NR * panel_pitch + column % NR;
 #pragma unroll

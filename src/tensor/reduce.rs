@@ -42,7 +42,7 @@ fn expect_elements(x: &View) -> Result<()> {
     Ok(())
 }
 
-fn expect_floats(x: &View) -> Result<()> {
+pub(super) fn expect_floats(x: &View) -> Result<()> {
     ensure!(!x.dtype().is_integer(), "not defined for a {}", x.place().class().tensor_name());
     Ok(())
 }

@@ -2,6 +2,7 @@
 //! own noise, keyed from that stream.
 
 use super::random::uniform_on_device;
+use super::reduce::expect_floats;
 use super::reduce::{into_view, reduced};
 use super::{Resolve, Tensor, View, index, order};
 use crate::backend::Scale;
@@ -9,12 +10,6 @@ use crate::error::{Result, ensure};
 use crate::expr::Reduction;
 use crate::host::{self, Cursor, Generator, Host, sampling};
 use crate::stream::Stream;
-
-fn expect_floats(weights: &View) -> Result<()> {
-    let class = weights.place().class();
-    ensure!(!weights.dtype().is_integer(), "not defined for a {}", class.tensor_name());
-    Ok(())
-}
 
 fn positions_like(x: &View, sizes: &[usize]) -> Result<View> {
     View::temporary(&x.place().for_integers(), sizes)

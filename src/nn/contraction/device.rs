@@ -19,6 +19,7 @@ static CPU: Source = Source {
     text: concat!(
         include_str!("../../../kernels/contract_common.cl"),
         include_str!("../../../kernels/gemm_registers.cl"),
+        include_str!("../../../kernels/transpose8.cl"),
         include_str!("../../../kernels/contract_cpu.cl")
     ),
 };
