@@ -6,6 +6,7 @@ use opencl3::device::{self, Device};
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 
+use super::workers::Census;
 use super::{Check, library};
 
 /// In the order in which devices are listed.
@@ -47,6 +48,13 @@ pub struct DeviceInfo {
     pub exact_division: bool,
 }
 
+impl DeviceInfo {
+    /// Its buffers are the process's memory, and its kernels run on the process's threads.
+    pub(super) fn is_pocl_cpu(&self) -> bool {
+        self.kind == DeviceType::Cpu && self.platform_name == "Portable Computing Language"
+    }
+}
+
 fn text(value: Result<String, ClError>) -> String {
     let value = value.unwrap_or_default();
     let value = value.split('\0').next().unwrap_or_default();
@@ -60,6 +68,11 @@ fn sane<T: TryInto<u64>>(value: Result<T, ClError>, most: u64, fallback: u64) ->
     value.filter(|value| (1..=most).contains(value)).unwrap_or(fallback)
 }
 
+/// PoCL names a device after the processor that it compiles for, but reports the vectors of the one
+/// that it runs on. These are its targets without AVX-512.
+const NARROW_TARGETS: [&str; 7] =
+    ["-athlon64-", "-core2-", "-penryn-", "-sandybridge-", "-ivybridge-", "-bdver1-", "-haswell-"];
+
 fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     let kind = match device.dev_type().unwrap_or(0) {
         bits if bits & device::CL_DEVICE_TYPE_GPU != 0 => DeviceType::Gpu,
@@ -69,10 +82,13 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     let global_memory = sane(device.global_mem_size(), 1 << 50, 1 << 30);
     let max_group_size = sane(device.max_work_group_size(), 1 << 20, 1);
     let first_dimension = device.max_work_item_sizes().map(|sizes| sizes.first().map_or(0, |n| *n));
+    let name = text(device.name());
+    let is_narrow = NARROW_TARGETS.iter().any(|target| name.contains(target));
+    let vector_width = sane(device.native_vector_width_float(), 64, 4) as usize;
     let rounding = sane(device.single_fp_config(), 0xFF, 0);
     DeviceInfo {
         kind,
-        name: text(device.name()),
+        name,
         vendor: text(device.vendor()),
         version: text(device.version()),
         driver_version: text(device.driver_version()),
@@ -88,7 +104,7 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
         cache_line: sane(device.global_mem_cacheline_size(), 1 << 16, 0) as usize,
         local_memory: sane(device.local_mem_size(), 1 << 30, 1024) as usize,
         parameter_bytes: sane(device.max_parameter_size(), 1 << 24, 1024).max(256) as usize,
-        vector_width: sane(device.native_vector_width_float(), 64, 4) as usize,
+        vector_width: if is_narrow { vector_width.min(8) } else { vector_width },
         exact_division: rounding & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         device,
     }
@@ -152,8 +168,9 @@ impl Survey {
 pub fn survey() -> &'static Survey {
     static SURVEY: OnceLock<Survey> = OnceLock::new();
     SURVEY.get_or_init(|| {
-        let mut survey = Survey::default();
+        let (mut survey, threads) = (Survey::default(), Census::take());
         survey.problem = survey.search().err();
+        threads.pin_newcomers(&survey.devices);
         survey
     })
 }

@@ -8,6 +8,11 @@ use std::ffi::OsString;
 /// the work-group size, which gains nothing with one work-item to a group.
 const POCL_SPECIALIZATION: &str = "POCL_WORK_GROUP_SPECIALIZATION";
 
+/// PoCL starts a thread for each of the machine's cores, even where `mpirun`, `taskset` or a
+/// container allows the process fewer. The second name replaces the first in later versions.
+#[cfg(unix)]
+const POCL_THREADS: [&str; 2] = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"];
+
 /// The variables to set before a driver loads. A user's own choice is never replaced.
 pub fn repairs() -> Vec<(&'static str, OsString)> {
     let mut repairs = Vec::new();
@@ -16,6 +21,10 @@ pub fn repairs() -> Vec<(&'static str, OsString)> {
     }
     #[cfg(unix)]
     {
+        if POCL_THREADS.iter().all(|name| env::var_os(name).is_none()) {
+            let cores = unix::restricted_cores();
+            repairs.extend(cores.map(|cores| (POCL_THREADS[0], cores.to_string().into())));
+        }
         repairs.extend(unix::path_with_linker().map(|path| ("PATH", path)));
         repairs.extend(unix::spare_cache().map(|folder| (unix::POCL_CACHE, folder.into())));
     }
@@ -33,6 +42,14 @@ mod unix {
 
     pub const POCL_CACHE: &str = "POCL_CACHE_DIR";
     const SYSTEM_PROGRAMS: &str = "/usr/bin";
+
+    /// The cores that this process may use, if the machine has more.
+    pub fn restricted_cores() -> Option<usize> {
+        let allowed = std::thread::available_parallelism().ok()?.get();
+        // SAFETY: `sysconf` only reads a number.
+        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+        (allowed < usize::try_from(online).ok()?).then_some(allowed)
+    }
 
     /// The `PATH` with the system's programs at its end, if only they hold a linker.
     pub fn path_with_linker() -> Option<OsString> {

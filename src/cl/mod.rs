@@ -1,5 +1,6 @@
 //! The OpenCL boundary: the library, devices, programs, buffers and the command queue.
 
+mod arena;
 mod cache;
 mod device;
 mod environment;
@@ -10,6 +11,7 @@ mod pool;
 pub mod profile;
 mod program;
 mod queue;
+mod workers;
 
 use opencl3::error_codes::{ClError, error_text};
 

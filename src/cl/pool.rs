@@ -8,6 +8,7 @@ use std::rc::Rc;
 use opencl3::memory::{self, CL_MEM_READ_WRITE};
 use rustc_hash::FxHashMap;
 
+use super::arena::Arena;
 use super::ledger::{Batch, Ledger};
 use super::owned::Owned;
 use super::{Check, DeviceInfo};
@@ -34,6 +35,7 @@ pub struct Pool {
     /// The most bytes in use and pooled together.
     limit: u64,
     idle: RefCell<FxHashMap<usize, Vec<Block>>>,
+    arena: Option<Arena>,
     in_use: Cell<usize>,
     pooled: Cell<usize>,
     pub(super) ledger: Ledger,
@@ -50,6 +52,7 @@ impl Pool {
             info,
             limit: limit.unwrap_or(u64::MAX).min(info.global_memory),
             idle: RefCell::default(),
+            arena: Arena::for_device(info),
             in_use: Cell::new(0),
             pooled: Cell::new(0),
             ledger: Ledger::default(),
@@ -99,6 +102,7 @@ impl Pool {
             mirror: RefCell::new(None),
             lost: Cell::new(false),
             written_in: Cell::default(),
+            version: Cell::new(0),
             _counted: Counted::new(bytes),
         })
     }
@@ -114,6 +118,11 @@ impl Pool {
         }
         if (in_use + self.pooled.get() + bytes) as u64 > self.limit {
             self.empty();
+        }
+        if let Some(arena) = &self.arena
+            && let Some(block) = arena.create_buffer(&self.context, bytes)
+        {
+            return Ok(block);
         }
         // SAFETY: there is no host pointer, the size is not zero, and the new object is ours.
         let block = unsafe {
@@ -153,6 +162,7 @@ pub struct Buffer {
     mirror: RefCell<Option<Mirror>>,
     lost: Cell<bool>,
     written_in: Cell<Batch>,
+    version: Cell<u64>,
     _counted: usage::Counted,
 }
 
@@ -180,9 +190,15 @@ impl Buffer {
         self.mirror.replace(mirror);
     }
 
+    /// Changes whenever a command that writes the buffer is queued.
+    pub fn version(&self) -> u64 {
+        self.version.get()
+    }
+
     /// Call after queueing a command that writes the buffer.
     pub(super) fn note_write(&self) {
         self.mirror.take();
+        self.version.set(self.version.get() + 1);
         self.lost.set(self.is_lost());
         self.written_in.set(self.pool.ledger.open_batch());
     }
