@@ -94,7 +94,7 @@ INLINE void multiply_panel(const uint height, local const float *a, local const 
   real sums[MR][NV];
   const uint vectors = NV, last = t->row_count - 1;
   FOR_ROWS(r) PREFETCH(t->out + t->rows[min(r, last)] + t->columns[column + NR - 1]);
-  accumulate(height, vectors, a, b, depth, sums);
+  accumulate_rows(height, vectors, a, A_PITCH, MR, b, depth, sums);
 
   if (t->dense[column / NR]) {
     FOR_ROWS(r) FOR_VECTORS(v) {

@@ -34,10 +34,16 @@ INLINE real load_ahead(global const float *p, uint stride, uint n) {
   return load(p, stride, n);
 }
 
+INLINE void store_ahead(real value, global float *p, uint stride, uint n) {
+  if (WIDTH > 1 && stride == 1) PREFETCH(p + 256);
+  store(value, p, stride, n);
+}
+
 #define ROW(view) global float *const row##view = buffer##view + row_start(&p, view, counters);
 #define STRIDE(view) p.words[OUTER + view * (OUTER + 2) + 1]
 #define LOAD(view, stride) load_ahead(row##view + column * (size_t)(stride), stride, n)
-#define STORE(value, view, stride) store(value, row##view + column * (size_t)(stride), stride, n)
+#define STORE(value, view, stride) \
+  store_ahead(value, row##view + column * (size_t)(stride), stride, n)
 #define NUMBER(at) ((real)(as_float(p.words[at])))
 
 kernel void elementwise(const Parameters p, BUFFERS) {

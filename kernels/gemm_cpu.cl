@@ -64,54 +64,6 @@ INLINE void pack_panels(local float *to, global const float *from, Strides strid
   }
 }
 
-// Where a register block's results go.
-typedef struct {
-  global float *out;
-  global const float *addend;
-  size_t out_row, out_column, addend_row, addend_column;
-  float alpha, beta;
-} Target;
-
-static __attribute__((noinline)) void store_edge(const real *sums, const Target *t, uint rows,
-                                                 uint columns) {
-  for (uint r = 0; r < rows; r++) {
-    for (uint c = 0; c < columns; c += WIDTH) {
-      real value = t->alpha * sums[r * NV + c / WIDTH];
-      if (t->beta != 0.0f) {
-        value += t->beta * load(t->addend + r * t->addend_row + c * t->addend_column,
-                                t->addend_column, columns - c);
-      }
-      store(value, t->out + r * t->out_row + c * t->out_column, t->out_column, columns - c);
-    }
-  }
-}
-
-// Multiplies `height` packed rows by one panel. `height` and `vectors` are constants.
-INLINE void multiply(const uint height, const uint vectors, local const float *a,
-                     local const float *b, uint depth, const Target *t, uint rows, uint columns) {
-  real sums[MR][NV];
-  // The results' lines arrive while the sums are made.
-  FOR_ROWS(r) for (uint c = 15; c < NR; c += 16) PREFETCH(t->out + r * t->out_row + c);
-  accumulate(height, vectors, a, b, depth, sums);
-
-  if (rows < height || columns < vectors * WIDTH || t->out_column != 1 || t->addend_column != 1) {
-    real spilled[MR * NV];
-    FOR_ROWS(r) FOR_VECTORS(v) spilled[r * NV + v] = sums[r][v];
-    store_edge(spilled, t, rows, columns);
-  } else if (t->beta == 0.0f) {
-    FOR_ROWS(r) {
-      FOR_VECTORS(v) {
-        store_whole(t->alpha * sums[r][v], t->out + r * t->out_row + v * WIDTH);
-      }
-    }
-  } else {
-    FOR_ROWS(r) FOR_VECTORS(v) {
-      const real earlier = t->beta * load_whole(t->addend + r * t->addend_row + v * WIDTH);
-      store_whole(t->alpha * sums[r][v] + earlier, t->out + r * t->out_row + v * WIDTH);
-    }
-  }
-}
-
 // The block of `a` that is packed next: `lines` cache lines, in runs of 2^`run_bits` that start
 // `pitch` apart. Fetching a few with each panel hides the time that packing would wait for them.
 typedef struct {
@@ -144,15 +96,7 @@ static __attribute__((noinline)) void multiply_band(local const float *a, local 
     const uint width = min(columns - column, (uint)NR);
     local const float *panel = b + column * depth;
     fetch_some(next);
-    if (width <= WIDTH) {
-      multiply(MR, 1, a, panel, depth, &t, rows, width);
-    } else if (rows <= 2) {
-      multiply(2, NV, a, panel, depth, &t, rows, width);
-    } else if (rows <= 4) {
-      multiply(4, NV, a, panel, depth, &t, rows, width);
-    } else {
-      multiply(MR, NV, a, panel, depth, &t, rows, width);
-    }
+    multiply_block(a, A_PITCH, panel, depth, &t, rows, width);
     t.out += NR * t.out_column;
     t.addend += NR * t.addend_column;
   }
@@ -164,9 +108,7 @@ INLINE void multiply_tile(const Product *p, uint m_begin, uint n0, uint whole_de
   local float *packed_a = (local float *)blocks, *packed_b = packed_a + MC * A_PITCH;
   const uint m_end = min(p->m, m_begin + p->tile_m), columns = min(p->n - n0, p->tile_n);
 
-  // Equal blocks, so that the last is not a sliver.
-  const uint passes = (whole_depth + KC - 1) / KC,
-             block_depth = ((whole_depth + passes - 1) / passes + 7) & ~7u;
+  const uint block_depth = depth_of_blocks(whole_depth);
   for (uint k0 = 0; k0 < whole_depth; k0 += block_depth) {
     const uint depth = min(whole_depth - k0, block_depth);
     pack_panels(packed_b, CELL(b, p->b, k0, n0), p->b, depth, columns);

@@ -10,16 +10,29 @@
 #define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MR; r++) if (r < height)
 #define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < NV; v++) if (v < vectors)
 
-// sums = a * b, for rows of `a` that lie A_PITCH apart, and an aligned panel of `depth` x NR.
-INLINE void accumulate(const uint height, const uint vectors, local const float *a,
-                       local const float *b, uint depth, real sums[MR][NV]) {
+// Factors are packed into local memory, with whole blocks of rows, unless the host defines this.
+#ifdef IN_PLACE
+#define FACTORS_IN global
+#define FACTORS_ARE_PADDED false
+#else
+#define FACTORS_IN local
+#define FACTORS_ARE_PADDED true
+#endif
+
+// sums = a * b, for `rows` rows of `a` that lie `pitch` apart, and an aligned panel of
+// `depth` x NR. Rows past the end repeat the last.
+INLINE void accumulate_rows(const uint height, const uint vectors, FACTORS_IN const float *a,
+                            size_t pitch, uint rows, FACTORS_IN const float *b, uint depth,
+                            real sums[MR][NV]) {
+  FACTORS_IN const float *lines[MR];
+  FOR_ROWS(r) lines[r] = a + (r < rows ? r : rows - 1) * pitch;
   FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
 #pragma unroll 4
   for (size_t k = 0; k < depth; k++) {
     real panel[NV];
-    FOR_VECTORS(v) panel[v] = ((local const real *)b)[k * NV + v];
+    FOR_VECTORS(v) panel[v] = ((FACTORS_IN const real *)b)[k * NV + v];
     FOR_ROWS(r) {
-      const real weight = (real)(a[r * A_PITCH + k]);
+      const real weight = (real)(lines[r][k]);
       FOR_VECTORS(v) sums[r][v] += weight * panel[v];
     }
   }

@@ -34,6 +34,14 @@ fn pairs<E: Element>(
     let mut positions = layouts.map(Position::new);
     for _ in 0..listed.layout.count() / inner.size {
         let starts = positions.each_mut().map(|position| position.run(inner.size).0);
+        if inner.strides == [1, 1, 0] {
+            // A whole row with one index, as in `index`. This loop can use vectors.
+            let [base, own, index] = starts;
+            let first = base + (index_cells[index].get() as usize - 1) * strides[indices.dim];
+            let row = listed_cells[own..][..inner.size].iter().zip(&indexed_cells[first..]);
+            row.for_each(|(own, named)| visit(own, named));
+            continue;
+        }
         for i in 0..inner.size {
             let [base, own, index] = [0, 1, 2].map(|k| starts[k] + i * inner.strides[k]);
             let slice = index_cells[index].get() as usize - 1;

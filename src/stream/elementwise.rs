@@ -93,26 +93,28 @@ impl Stream {
             i32::try_from(count).is_ok(),
             "{count} elements are too many for one operation on a device"
         );
+        self.flush_held()?;
         let mut cells: SmallVec<[_; MAX_ARITY]> = SmallVec::new();
         for input in inputs {
             cells.push(match input {
                 Input::Tensor(array) => {
-                    self.await_sums(array.buffer, false)?;
+                    self.await_products(array.buffer, false)?;
                     array.buffer.expect_intact()?;
                     Input::Tensor((array.buffer, array.layout.walk()))
                 }
                 Input::Number(number) => Input::Number(*number),
             });
         }
-        self.await_sums(out.buffer, true)?;
+        self.await_products(out.buffer, true)?;
         if out.buffer.is_lost() {
             // The open group must not read it after it has been declared good again.
             self.flush_group()?;
         }
         let target = (out.buffer, out.layout.walk());
         let join = || self.fuser.borrow_mut().group.join(op, count, &target, &cells);
+        let join_slices = || self.fuser.borrow_mut().group.join_slices(op, count, &target, &cells);
 
-        if !join() {
+        if !join() && !join_slices() {
             self.flush_group()?;
             if !join() {
                 return self.defer_through_copies(op, out, inputs);
@@ -122,11 +124,11 @@ impl Stream {
         if count == out.buffer.len() {
             out.buffer.set_lost(false);
         }
-        if self.fuses() { Ok(()) } else { self.flush_group() }
+        if self.fusion() == Fusion::Off { self.flush_group() } else { Ok(()) }
     }
 
-    pub(super) fn fuses(&self) -> bool {
-        self.fuser.borrow().mode != Fusion::Off
+    pub(super) fn fusion(&self) -> Fusion {
+        self.fuser.borrow().mode
     }
 
     /// For operands whose shapes share no loop nest. A contiguous copy suits every nest.
@@ -157,9 +159,18 @@ impl Stream {
 
     /// Launches the deferred work that must come before a read or write of `buffer`.
     pub(super) fn flush_for(&self, buffer: &Rc<Buffer>, writes: bool) -> Result<()> {
-        self.await_sums(buffer, writes)?;
+        self.await_products(buffer, writes)?;
         let pending = self.fuser.borrow().group.touches(buffer);
         if pending { self.flush_group() } else { Ok(()) }
+    }
+
+    /// Whether the open group does nothing but write to `buffer`.
+    pub(super) fn group_only_writes(&self, buffer: &Rc<Buffer>) -> bool {
+        self.fuser.borrow().group.only_writes(buffer)
+    }
+
+    pub(super) fn discard_group(&self) {
+        self.fuser.borrow_mut().group.clear();
     }
 
     /// Launches the open group. If that fails, what it should have written is marked as lost.

@@ -9,11 +9,13 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::expr::{Input, MAX_ARITY, Op};
-use crate::layout::{Grid, Relation, Walk};
+use crate::layout::{Axis, Grid, Relation, Walk, merge_axes};
 
 /// Longer kernels spill registers, compile slowly, and recur less often.
 const MAX_STEPS: usize = 48;
 const MAX_VIEWS: usize = 28;
+/// The most column slices that a group is cut into.
+const MAX_SLICES: usize = 4;
 
 /// A view of a buffer, as an operation names it.
 pub type Cells<'a, B> = (&'a Rc<B>, Walk);
@@ -61,6 +63,11 @@ impl<B> Group<B> {
 
     pub fn touches(&self, buffer: &Rc<B>) -> bool {
         self.views.iter().any(|view| Rc::ptr_eq(&view.buffer, buffer))
+    }
+
+    pub fn only_writes(&self, buffer: &Rc<B>) -> bool {
+        let is_other = |view: &View<B>| view.stored && !Rc::ptr_eq(&view.buffer, buffer);
+        !self.views.iter().any(is_other)
     }
 
     /// None on a conflict. Otherwise the place of the identical view, if there is one.
@@ -127,6 +134,61 @@ impl<B> Group<B> {
         let out = self.place(out, true);
         self.steps.push(Step { op, out, inputs });
         true
+    }
+
+    /// As `join`, for an operation that reads a slice of the columns of one of the group's results,
+    /// as an LSTM reads its gates. The group's steps are repeated for each such slice.
+    pub fn join_slices(
+        &mut self,
+        op: &'static Op,
+        count: usize,
+        out: &Cells<B>,
+        inputs: &[Input<Cells<B>>],
+    ) -> bool {
+        let is_result = |(buffer, walk): &&Cells<B>| {
+            walk.axes.len() == 2
+                && self.views.iter().any(|view| view.stored && Rc::ptr_eq(&view.buffer, buffer))
+        };
+        let slice = inputs.iter().filter_map(Input::tensor).find(is_result);
+        let Some(mut group) = slice.and_then(|(_, walk)| self.sliced(count, walk.axes[0].size))
+        else {
+            return false;
+        };
+        let joined = group.join(op, count, out, inputs);
+        if joined {
+            *self = group;
+        }
+        joined
+    }
+
+    /// The same work, as operations on `count` elements in rows of `columns`.
+    fn sliced(&self, count: usize, columns: usize) -> Option<Self> {
+        let slices = self.grid.count() / count;
+        let whole_rows = |(_, step)| step == 1 || step == slices * columns;
+        if !(2..=MAX_SLICES).contains(&slices)
+            || slices * count != self.grid.count()
+            || !self.grid.loops().all(whole_rows)
+        {
+            return None;
+        }
+        let mut group = Self::new(self.parameter_bytes);
+        for slice in 0..slices {
+            let cells = |view: usize| {
+                let View { buffer, walk, .. } = &self.views[view];
+                let axis = |size, step| Axis { size, strides: [walk.stride_at(step)] };
+                let axes = merge_axes([axis(columns, 1), axis(count / columns, slices * columns)]);
+                (buffer, Walk { offset: walk.offset + slice * walk.stride_at(columns), axes })
+            };
+            for step in &self.steps {
+                let inputs = step.inputs.iter().map(|input| match *input {
+                    Input::Tensor(view) => Input::Tensor(cells(view)),
+                    Input::Number(number) => Input::Number(number),
+                });
+                let inputs: SmallVec<[_; MAX_ARITY]> = inputs.collect();
+                group.join(step.op, count, &cells(step.out), &inputs).then_some(())?;
+            }
+        }
+        Some(group)
     }
 }
 

@@ -77,17 +77,19 @@ impl Stream {
         preferences: Rc<Preferences>,
     ) -> Result<Self> {
         let (queue, pool, compiler) = Queue::open(info, settings.memory_limit)?;
+        let tuning = Tuning::new(info, settings.family);
+        let products = gemm::State::new(&tuning, info, settings.gemm_tiles.as_deref())?;
         Ok(Self {
             number,
             info,
-            tuning: Tuning::new(info, settings.family),
+            tuning,
             preferences,
             queue,
             pool,
             compiler,
             kernels: kernels::Built::default(),
             fuser: RefCell::new(elementwise::Fuser::new(settings.fusion, info.parameter_bytes)),
-            products: gemm::State::default(),
+            products,
             faults: fault::Faults::default(),
             user_kernels: custom::Built::default(),
         })
@@ -107,6 +109,7 @@ impl Stream {
     pub fn empty_cache(&self) -> Result<()> {
         // Deferred work holds buffers too.
         self.flush()?;
+        self.products.panels.clear();
         usage::collect();
         self.queue.finish()?;
         self.pool.empty();
@@ -119,16 +122,18 @@ impl Stream {
 
     /// Launches all deferred work.
     pub fn flush(&self) -> Result<()> {
+        self.flush_held()?;
         self.flush_group()?;
         self.flush_sums()
     }
 
     /// Launches a kernel, after the open group and any sums that it depends on.
     pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
+        self.flush_held()?;
         self.flush_group()?;
         for arg in args {
             if let Arg::In(buffer) | Arg::Out(buffer) = arg {
-                self.await_sums(buffer, matches!(arg, Arg::Out(_)))?;
+                self.await_products(buffer, matches!(arg, Arg::Out(_)))?;
             }
         }
         self.queue.launch(kernel, range, args)

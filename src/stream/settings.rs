@@ -17,6 +17,8 @@ pub enum Fusion {
 pub struct Settings {
     pub fusion: Fusion,
     pub family: Option<Family>,
+    /// As `Tiles::describe` spells them.
+    pub gemm_tiles: Option<String>,
     pub memory_limit: Option<u64>,
     pub quiet: bool,
 }
@@ -67,6 +69,7 @@ impl Settings {
         Ok(Self {
             fusion: fusion.unwrap_or(Fusion::Recurring),
             family,
+            gemm_tiles: variable("CLTORCH_GEMM_TILES"),
             memory_limit,
             quiet: variable("CLTORCH_QUIET").is_some_and(|value| value != "0"),
         })

@@ -41,7 +41,12 @@ impl Stream {
             self.upload(staged, source)?;
             return self.map(&arithmetic::COPY, out, &[Input::Tensor(staged)]);
         }
-        self.flush_for(out.buffer, true)?;
+        // A script may clear a tensor and then fill it. The clearing goes once the upload is queued.
+        self.await_products(out.buffer, true)?;
+        let replaces_group = count == out.buffer.len() && self.group_only_writes(out.buffer);
+        if !replaces_group {
+            self.flush_for(out.buffer, true)?;
+        }
         let offset = out.layout.offset();
         if let Some(cells) = direct(source, out) {
             self.queue.write_now(out.buffer, offset, cells)?;
@@ -55,6 +60,9 @@ impl Stream {
             });
             self.queue.write(out.buffer, offset, Rc::clone(&words))?;
             out.buffer.set_mirror((count <= MAX_MIRRORED).then_some(Mirror { offset, words }));
+        }
+        if replaces_group {
+            self.discard_group();
         }
         if count == out.buffer.len() {
             out.buffer.set_lost(false);

@@ -26,3 +26,25 @@ test('a search gives right answers, and its winner is stored', function()
     check.equal(check.script(PRODUCT, cache), 'none, launches 1')
   end)
 end)
+
+test('a search rejects the fastest candidates when their answers are wrong', function()
+  local fake = loadfile(check.root .. '/tests/drivers/support/fake.lua')(check)
+  check.withFolder(function(folder)
+    local broken = "CLTORCH_KERNELS=gpu FAKE_SKIP='#define RM 8' CLTORCH_CACHE_DIR="
+    local output =
+      fake.succeeds(broken .. check.quote(folder), 'cltorch.setBenchmark(1)' .. PRODUCT)
+    check.matches(output, '^64 64 64 NN .* RM=4 ')
+  end)
+end)
+
+test('tiles can be forced by name, and every listed one gives right answers', function()
+  local listing, status = check.script('torch.ClTensor(1)', 'CLTORCH_GEMM_TILES=large')
+  check.equal(status, 1)
+  check.matches(listing, "CLTORCH_GEMM_TILES is 'large', expected one of:\n  %u")
+  for tiles in listing:gmatch('\n  (%u[%u%d_= ]+)') do
+    check.equal(
+      check.script(PRODUCT, ("CLTORCH_GEMM_TILES='%s'"):format(tiles)),
+      'none, launches 1'
+    )
+  end
+end)

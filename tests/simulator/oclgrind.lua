@@ -11,7 +11,8 @@ local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-
 local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinline'", gpu = '' }
 
 -- Kernels that a family has no use for.
-local UNUSED = { cpu = { scatter_sorted = true }, gpu = { lstm = true } }
+local UNUSED =
+  { cpu = { scatter_sorted = true }, gpu = { lstm = true, pack_factor = true, gemm_kept = true } }
 
 local function kernelNames()
   local names = {}

@@ -15,6 +15,7 @@ static CPU: Source = Source {
     text: concat!(
         include_str!("../../../kernels/gemm_common.cl"),
         include_str!("../../../kernels/gemm_registers.cl"),
+        include_str!("../../../kernels/gemm_block.cl"),
         include_str!("../../../kernels/transpose8.cl"),
         include_str!("../../../kernels/gemm_cpu.cl"),
         include_str!("../../../kernels/gemm.cl"),
@@ -55,13 +56,13 @@ impl Sizes {
         (self.batches * self.m * self.n).saturating_mul(self.k)
     }
 
-    fn tiles(self, [rows, columns]: [usize; 2]) -> usize {
+    pub fn tiles(self, [rows, columns]: [usize; 2]) -> usize {
         self.batches * self.m.div_ceil(rows) * self.n.div_ceil(columns)
     }
 }
 
 /// Tiles as large as the packed blocks allow, in a number that the cores share evenly.
-fn cpu_tile(stream: &Stream, row: CpuGemm, sizes: Sizes) -> [usize; 2] {
+pub fn cpu_tile(stream: &Stream, row: CpuGemm, sizes: Sizes) -> [usize; 2] {
     let nr = row.nv * stream.tuning.width;
     let cores = (sizes.work() / CPU_MIN_TILE_WORK).clamp(1, stream.tuning.units);
     let tile = |[down, across]: [usize; 2]| {
@@ -123,13 +124,10 @@ impl<'a> Launch<'a> {
             return Ok(None);
         }
         let room = if sum.terms.len() == 1 { 1 } else { MAX_TERMS };
-        let variant =
-            tiles.defines().iter().fold(room, |key, (_, value)| key.wrapping_mul(1031) + value);
         let source = if matches!(tiles, Tiles::Cpu(_)) { &CPU } else { &GPU };
-        let kernel = stream.kernel(source, variant, || {
+        let kernel = stream.kernel(source, tiles.variant(room), || {
             let factors: String = (0..2 * room).map(|i| format!(" X({i})")).collect();
-            let values = tiles.defines().map(|(name, value)| format!("{name} {value}"));
-            [&values[..], &[format!("MAX_TERMS {room}"), format!("FACTORS(X){factors}")]].concat()
+            tiles.macros([format!("MAX_TERMS {room}"), format!("FACTORS(X){factors}")])
         })?;
         Ok((tiles.items() <= kernel.max_group_size).then_some(Self {
             stream,

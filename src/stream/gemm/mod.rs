@@ -2,22 +2,26 @@
 //! reduction.
 
 mod backlog;
+mod kept;
 mod launch;
+mod panels;
 mod search;
 mod tiles;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Array, Stream, reduce};
+use super::settings::Fusion;
+use super::{Array, Stream, Tuning, reduce};
 use crate::backend::{Backend, Scale};
-use crate::cl::Buffer;
+use crate::cl::{Buffer, DeviceInfo};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::expr::{Input, Reduction, arithmetic};
 use crate::layout::Layout;
 use backlog::{Backlog, Sum, Term};
 use launch::{Launch, MAX_TERMS, Sizes};
+use tiles::Tiles;
 pub use tiles::{CpuGemm, GpuGemm};
 
 /// Multiply-adds from which a product is worth a launch of its own.
@@ -28,7 +32,16 @@ const MAX_DEFERRED_VECTOR_DEPTH: usize = 256;
 #[derive(Default)]
 pub struct State {
     backlog: RefCell<Backlog<Buffer>>,
+    held: RefCell<Option<kept::Product>>,
     winners: search::Winners,
+    pub(super) panels: panels::Panels,
+}
+
+impl State {
+    /// `tiles` names the ones to use for all products.
+    pub fn new(tuning: &Tuning, info: &DeviceInfo, tiles: Option<&str>) -> Result<Self> {
+        Ok(Self { winners: search::Winners::new(tuning, info, tiles)?, ..Self::default() })
+    }
 }
 
 fn is_same(a: Array, b: Array) -> bool {
@@ -90,19 +103,24 @@ pub fn matmul(
         return by_reduction(stream, out, factors, scale);
     }
     search::ensure_searched(stream, &sum)?;
-    let splits = Launch::new(stream, &sum, 1)?.splits();
+    let launch = Launch::new(stream, &sum, 1)?;
+    let splits = launch.splits();
     if splits > 1 {
         load_addend(stream, out, addend, scale)?;
         return in_pieces(stream, sum, splits, scale.beta);
     }
-    if can_wait && stream.fuses() {
+    if can_wait && stream.fusion() != Fusion::Off {
         let term = sum.terms.pop().expect("a product has one term");
         return stream.defer_term(&sum.out, sum.layouts, term);
     }
     let layout = turned(addend, flip);
     let addend = (scale.beta != 0.0).then_some((addend.with(&layout), scale.beta));
-    Launch::new(stream, &sum, 1)?
-        .run(addend, |kernel, range, args| stream.launch(kernel, range, args))
+    if let Tiles::Cpu(row) = launch.tiles
+        && let Some(product) = kept::Product::new(stream, &sum, addend, row)?
+    {
+        return stream.hold(product);
+    }
+    launch.run(addend, |kernel, range, args| stream.launch(kernel, range, args))
 }
 
 /// A small result of a deep product would leave most of the device idle, so pieces of the depth
@@ -128,6 +146,7 @@ fn in_pieces(stream: &Stream, mut sum: Sum<Buffer>, splits: usize, beta: f64) ->
 
 impl Stream {
     fn defer_term(&self, out: &Rc<Buffer>, layouts: [Layout; 3], term: Term<Buffer>) -> Result<()> {
+        self.flush_held()?;
         self.run_sums(|backlog| backlog.take_blocking_term(out, &layouts, &term))?;
         term.factors.iter().chain([out]).try_for_each(|buffer| buffer.expect_intact())?;
         out.set_mirror(None);
@@ -135,9 +154,12 @@ impl Stream {
         self.run_sums(|_| full.take())
     }
 
-    /// Launches the deferred sums that must come before a read or write of `buffer`.
+    /// Launches the deferred products that must come before a read or write of `buffer`.
     #[inline]
-    pub(super) fn await_sums(&self, buffer: &Buffer, writes: bool) -> Result<()> {
+    pub(super) fn await_products(&self, buffer: &Buffer, writes: bool) -> Result<()> {
+        if self.products.held.borrow().as_ref().is_some_and(|held| held.blocks(buffer, writes)) {
+            self.flush_held()?;
+        }
         self.run_sums(|backlog| backlog.take_blocking(buffer, writes))
     }
 

@@ -12,13 +12,13 @@ use super::launch::{Launch, Sizes};
 use super::tiles::{CpuGemm, GpuGemm, Tiles};
 use super::{by_reduction, oriented};
 use crate::backend::{Backend, Scale};
-use crate::cl::Buffer;
+use crate::cl::{Buffer, DeviceInfo};
 use crate::dtype::DType;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::expr::Input::{Number, Tensor};
 use crate::expr::{Reduction, arithmetic};
 use crate::layout::Layout;
-use crate::stream::{Array, Stream};
+use crate::stream::{Array, Stream, Tuning};
 
 /// Larger products behave like one of this size, and would take long to check.
 const MAX_SIDE: usize = 1024;
@@ -34,7 +34,11 @@ struct Class {
 }
 
 #[derive(Default)]
-pub struct Winners(RefCell<FxHashMap<Class, Tiles>>);
+pub struct Winners {
+    found: RefCell<FxHashMap<Class, Tiles>>,
+    /// The user's choice for all products.
+    forced: Option<Tiles>,
+}
 
 impl Class {
     fn of(sum: &Sum<Buffer>) -> Self {
@@ -48,21 +52,29 @@ impl Class {
 }
 
 impl Winners {
+    pub fn new(tuning: &Tuning, info: &DeviceInfo, forced: Option<&str>) -> Result<Self> {
+        let Some(name) = forced else { return Ok(Self::default()) };
+        let candidates = candidates(tuning, info);
+        let forced = candidates.iter().copied().find(|tiles| tiles.describe() == name.trim());
+        let list: String =
+            candidates.iter().map(|tiles| format!("\n  {}", tiles.describe())).collect();
+        ensure!(forced.is_some(), "CLTORCH_GEMM_TILES is '{name}', expected one of:{list}");
+        Ok(Self { forced, ..Self::default() })
+    }
+
     pub fn find(&self, stream: &Stream, sum: &Sum<Buffer>) -> Option<Tiles> {
-        stream.searches().then(|| self.0.borrow().get(&Class::of(sum)).copied()).flatten()
+        let found = || self.found.borrow().get(&Class::of(sum)).copied();
+        self.forced.or_else(|| stream.searches().then(found)?)
     }
 }
 
-fn candidates(stream: &Stream) -> Vec<Tiles> {
-    match stream.tuning.cpu_gemm {
-        Some(_) => CpuGemm::candidates(stream.tuning.width, stream.info.local_memory)
-            .map(Tiles::Cpu)
-            .collect(),
-        None => GpuGemm::candidates()
-            .chain(stream.tuning.gpu_gemms.iter().copied())
-            .map(Tiles::Gpu)
-            .collect(),
+fn candidates(tuning: &Tuning, info: &DeviceInfo) -> Vec<Tiles> {
+    if tuning.cpu_gemm.is_some() {
+        return CpuGemm::candidates(tuning.width, info.local_memory).map(Tiles::Cpu).collect();
     }
+    let common: Vec<_> = GpuGemm::candidates().collect();
+    let others = tuning.gpu_gemms.iter().filter(|row| !common.contains(row));
+    common.iter().chain(others).copied().map(Tiles::Gpu).collect()
 }
 
 /// Searches for this product's class, unless a winner is known or stored.
@@ -70,7 +82,7 @@ pub fn ensure_searched(stream: &Stream, sum: &Sum<Buffer>) -> Result<()> {
     if !stream.searches() || stream.products.winners.find(stream, sum).is_some() {
         return Ok(());
     }
-    let (class, candidates) = (Class::of(sum), candidates(stream));
+    let (class, candidates) = (Class::of(sum), candidates(&stream.tuning, stream.info));
     let key = format!("gemm winner {class:?} among {candidates:?}");
     let stored = stream.compiler.recall(&key);
     let named = |tiles: &&Tiles| stored.as_deref() == Some(tiles.describe().as_bytes());
@@ -82,7 +94,7 @@ pub fn ensure_searched(stream: &Stream, sum: &Sum<Buffer>) -> Result<()> {
             winner
         }
     };
-    stream.products.winners.0.borrow_mut().insert(class, winner);
+    stream.products.winners.found.borrow_mut().insert(class, winner);
     Ok(())
 }
 
@@ -168,7 +180,7 @@ impl Stream {
             let orders = class.transposed.map(|transposed| if transposed { "T" } else { "N" });
             (class.sides, orders.concat(), tiles.describe())
         };
-        let mut all: Vec<_> = self.products.winners.0.borrow().iter().map(describe).collect();
+        let mut all: Vec<_> = self.products.winners.found.borrow().iter().map(describe).collect();
         all.sort();
         all
     }

@@ -128,7 +128,7 @@ impl GpuGemm {
 
 impl Tiles {
     /// The kernel's macros. All values are below 1,024.
-    pub fn defines(self) -> [(&'static str, usize); 5] {
+    fn defines(self) -> [(&'static str, usize); 5] {
         match self {
             Self::Cpu(CpuGemm { mr, nv, kc, mc, nc }) => {
                 [("MR", mr), ("NV", nv), ("KC", kc), ("MC", mc), ("NC", nc)]
@@ -137,6 +137,16 @@ impl Tiles {
                 [("ITEMS_M", items_m), ("ITEMS_N", items_n), ("RM", rm), ("RN", rn), ("TK", tk)]
             }
         }
+    }
+
+    /// The lines for `Stream::kernel`.
+    pub fn macros(self, more: impl IntoIterator<Item = String>) -> Vec<String> {
+        self.defines().iter().map(|(name, value)| format!("{name} {value}")).chain(more).collect()
+    }
+
+    /// A key for a kernel with these tiles.
+    pub fn variant(self, seed: usize) -> usize {
+        self.defines().iter().fold(seed, |key, (_, value)| key.wrapping_mul(1031) + value)
     }
 
     pub fn describe(self) -> String {

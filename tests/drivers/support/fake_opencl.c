@@ -8,6 +8,7 @@
  *   FAKE_FAIL       the number of the one call that fails; see also `fake_fail`
  *   FAKE_CRASH      the name of a function that crashes
  *   FAKE_LOG        a file that gets the name of each kernel that is launched
+ *   FAKE_SKIP       text that keeps a kernel from running, if its source holds it
  *   FAKE_HANG       the name of a function that never returns
  */
 
@@ -61,6 +62,7 @@ enum {
   QUEUE_DEVICE = 0x1091,
   PROGRAM_SOURCE = 0x1164,
   KERNEL_NAME = 0x1190,
+  KERNEL_PROGRAM = 0x1194,
   KERNEL_GROUP_SIZE = 0x11B0,
   KERNEL_LOCAL_MEMORY = 0x11B2,
 };
@@ -217,6 +219,8 @@ RELEASE(clReleaseProgram, 1)
 RELEASE(clReleaseKernel, 1)
 RELEASE(clReleaseEvent, 0)
 
+FORWARD(clSetMemObjectDestructorCallback, (handle buffer, void *notify, void *data),
+        buffer, notify, data)
 FORWARD(clFlush, (handle queue), queue)
 FORWARD(clGetCommandQueueInfo, (handle queue, QUERY), queue, key, size, value, needed)
 FORWARD(clGetProgramInfo, (handle program, QUERY), program, key, size, value, needed)
@@ -316,14 +320,30 @@ static int mentions(const char *code, const char *prefix) {
   return 0;
 }
 
-static int needs_newer_device(handle program) {
-  static const char *const absent[] = {"double ", "double)", "double2", "double4", "double8",
-                                       "double16", "convert_double", "cl_khr_", "sub_group_",
-                                       "work_group_", "atom_", "atomic_fetch_"};
+/* The caller frees it. */
+static char *source_of(handle program) {
   size_t size = 0;
   REAL(clGetProgramInfo)(program, PROGRAM_SOURCE, 0, NULL, &size);
   char *code = calloc(size + 1, 1);
   REAL(clGetProgramInfo)(program, PROGRAM_SOURCE, size, code, NULL);
+  return code;
+}
+
+static int is_skipped(handle kernel) {
+  const char *text = getenv("FAKE_SKIP");
+  handle program = NULL;
+  if (!text || REAL(clGetKernelInfo)(kernel, KERNEL_PROGRAM, sizeof program, &program, NULL)) return 0;
+  char *code = source_of(program);
+  const int found = strstr(code, text) != NULL;
+  free(code);
+  return found;
+}
+
+static int needs_newer_device(handle program) {
+  static const char *const absent[] = {"double ", "double)", "double2", "double4", "double8",
+                                       "double16", "convert_double", "cl_khr_", "sub_group_",
+                                       "work_group_", "atom_", "atomic_fetch_"};
+  char *code = source_of(program);
   int found = 0;
   for (size_t i = 0; i < sizeof absent / sizeof *absent; i++) found |= mentions(code, absent[i]);
   free(code);
@@ -399,7 +419,7 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 rank, const size_t *
     fprintf(launch_log, "%s\n", name);
     fflush(launch_log);
   }
-  if (drops()) return skip(queue, event);
+  if (drops() || is_skipped(kernel)) return skip(queue, event);
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits, wait_list,
                                       event);
 }

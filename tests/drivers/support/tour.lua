@@ -52,6 +52,14 @@ row('products', function(new)
   return torch.bmm(new.dense(2, 5, 3), new.dense(2, 3, 7)), unpack(results)
 end)
 
+row('products with one factor', function(new)
+  local weights, results = new.transposed(63, 70), {}
+  for i = 1, 3 do
+    results[i] = torch.mm(new.dense(i + 1, 63), weights)
+  end
+  return unpack(results)
+end)
+
 row('sums of products', function(new)
   local total = new.dense(9, 21)
   for _ = 1, 12 do
