@@ -60,10 +60,11 @@ kernel void contract(const Contraction p, global float *out, global const float 
     gather((local float *)a_tile, TM, a, a_rows, a_depths, tile.k_end - k0, p.a_along_depth);
     gather(b_tile, TN, b, b_columns, b_depths, tile.k_end - k0, p.b_along_depth);
     barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
     for (uint k = 0; k < TK; k++) {
       FOR_BLOCK {
-        sums[r][c] += a_tile[k * (PITCH(TM) / 4) + r * ITEMS_M + item_m] *
-                      b_tile[k * PITCH(TN) + c * ITEMS_N + item_n];
+        sums[r][c] += (a_tile + item_m)[k * (PITCH(TM) / 4) + r * ITEMS_M] *
+                      (b_tile + item_n)[k * PITCH(TN) + c * ITEMS_N];
       }
     }
     k0 += TK;

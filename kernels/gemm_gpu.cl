@@ -61,6 +61,19 @@ INLINE void fetch(float4 *runs, const uint width, Factor f, uint k0, uint depth)
   }
 }
 
+// As `fetch`, for a tile that is whole and aligned. `cells` are those of the runs at depth 0.
+INLINE void fetch_whole(float4 *runs, const uint width, Factor f, const uint *cells, uint k0) {
+  global const float *start = f.start + k0 * f.k_stride;
+  FOR_RUNS(i) runs[i] = *(global const float4 *)(start + cells[i]);
+}
+
+INLINE void find_runs(uint *cells, const uint width, Factor f) {
+  FOR_RUNS(i) {
+    const uint2 at = run_start(i, width, f.along_k);
+    cells[i] = at.x * f.k_stride + at.y * f.across_stride;
+  }
+}
+
 INLINE void stage(local float4 *tile, const float4 *runs, const uint width, bool along_k) {
   FOR_RUNS(i) {
     const uint2 at = run_start(i, width, along_k);
@@ -74,6 +87,24 @@ INLINE void stage(local float4 *tile, const float4 *runs, const uint width, bool
     } else {
       tile[cell / 4] = runs[i];
     }
+  }
+}
+
+// Stores the run of four results that starts at `row` and `column`.
+INLINE void store_run(float4 results, const Product *p, uint row, uint column, global float *out,
+                      global const float *addend) {
+  const float beta = p->beta;
+  const uint step = p->out.column, addend_step = p->addend.column, count = sub_sat(p->n, column);
+  if (row >= p->m) return;
+  out = CELL(out, p->out, row, column);
+  addend = CELL(addend, p->addend, row, column);
+  if (count >= 4 && step == 1 && addend_step == 1 && (size_t)out % 16 == 0) {
+    *(global float4 *)out = results + (beta == 0.0f ? (float4)(0.0f) : beta * vload4(0, addend));
+    return;
+  }
+  for (uint i = 0; i < min(count, 4u); i++, results = results.yzwx) {
+    out[(size_t)i * step] =
+        results.x + (beta == 0.0f ? 0.0f : beta * addend[(size_t)i * addend_step]);
   }
 }
 
@@ -95,23 +126,35 @@ INLINE void multiply_tile(const Product *p, uint m0, uint n0, uint whole_depth, 
   float4 a_runs[RUNS(TM)], b_runs[RUNS(TN)];
   fetch(a_runs, TM, left, 0, whole_depth);
   fetch(b_runs, TN, right, 0, whole_depth);
+  uint a_cells[RUNS(TM)], b_cells[RUNS(TN)];
+  find_runs(a_cells, TM, left);
+  find_runs(b_cells, TN, right);
+  const bool whole =
+      left.aligned && right.aligned && left.across_left >= TM && right.across_left >= TN;
+  local const float4 *own_rows = a_tile + item_m, *own_columns = b_tile + item_n;
 
   for (uint k0 = 0; k0 < whole_depth; k0 += TK) {
     stage(a_tile, a_runs, TM, left.along_k);
     stage(b_tile, b_runs, TN, right.along_k);
     barrier(CLK_LOCAL_MEM_FENCE);
-    fetch(a_runs, TM, left, k0 + TK, whole_depth);
-    fetch(b_runs, TN, right, k0 + TK, whole_depth);
+    if (whole && k0 + 2 * TK <= whole_depth) {
+      fetch_whole(a_runs, TM, left, a_cells, k0 + TK);
+      fetch_whole(b_runs, TN, right, b_cells, k0 + TK);
+    } else {
+      fetch(a_runs, TM, left, k0 + TK, whole_depth);
+      fetch(b_runs, TN, right, k0 + TK, whole_depth);
+    }
 
+#pragma unroll
     for (uint k = 0; k < TK; k++) {
       float4 columns[RN / 4];
 #pragma unroll
       for (uint c = 0; c < RN / 4; c++) {
-        columns[c] = b_tile[k * (PITCH(TN) / 4) + c * ITEMS_N + item_n];
+        columns[c] = own_columns[k * (PITCH(TN) / 4) + c * ITEMS_N];
       }
 #pragma unroll
       for (uint r = 0; r < RM; r += 4) {
-        const float4 rows = a_tile[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M + item_m];
+        const float4 rows = own_rows[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M];
 #pragma unroll
         for (uint c = 0; c < RN / 4; c++) {
           sums[r][c] += rows.x * columns[c];
@@ -129,17 +172,7 @@ INLINE void multiply_tile(const Product *p, uint m0, uint n0, uint whole_depth, 
     const uint row = m0 + (r / 4 * ITEMS_M + item_m) * 4 + r % 4;
 #pragma unroll
     for (uint c = 0; c < RN / 4; c++) {
-      const uint first = n0 + (c * ITEMS_N + item_n) * 4;
-      float results[4];
-      vstore4(alpha * sums[r][c], 0, results);
-#pragma unroll
-      for (uint i = 0; i < 4; i++) {
-        if (row < p->m && first + i < p->n) {
-          const float earlier =
-              p->beta == 0.0f ? 0.0f : p->beta * *CELL(addend, p->addend, row, first + i);
-          *CELL(out, p->out, row, first + i) = results[i] + earlier;
-        }
-      }
+      store_run(alpha * sums[r][c], p, row, n0 + (c * ITEMS_N + item_n) * 4, out, addend);
     }
   }
 }

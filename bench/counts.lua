@@ -1,0 +1,57 @@
+-- Compares the GPU family's designs without a GPU, by what Oclgrind counts while it runs them:
+--
+--   clth bench/counts.lua
+
+local root = paths.dirname(paths.dirname(paths.thisfile()))
+package.path = root .. '/?.lua;' .. package.path
+
+local shell = require 'bench.shell'
+
+local M, N, K = 128, 128, 256
+local PLANES, SIDE = 128, 16
+
+local PRODUCT = [[
+  local a, b = torch.FloatTensor(%d, %d):fill(1):cl(), torch.FloatTensor(%d, %d):fill(1):cl()
+  assert(torch.mm(a, b):float():min() == a:size(2))]]
+
+local CONVOLUTION = [[
+  require 'clnn'
+  local layer = nn.SpatialConvolution(4, %d, 5, 5):noBias():cl()
+  layer:forward(torch.FloatTensor(4, %d, %d):fill(1):cl()):float()]]
+
+local function simulate(code, tiles)
+  local words = { 'env', '-u', 'CLTORCH_DEVICE', 'CLTORCH_KERNELS=gpu' }
+  words[#words + 1] = 'CLTORCH_GEMM_TILES=' .. (tiles or '')
+  local simulator = { 'oclgrind', '--inst-counts', root .. '/bin/clth', '-e', code }
+  return shell.output { 'sh', '-c', shell.line(words) .. ' ' .. shell.line(simulator) .. ' 2>&1' }
+end
+
+local function report(name, output, kernel, multiplyAdds)
+  local counts = output:match("for kernel '" .. kernel .. "':\n(.-)\n\n")
+    or output:match("for kernel '" .. kernel .. "':\n(.*)")
+    or error(('%s did not run:\n%s'):format(name, output), 0)
+  local totals = { instructions = 0, global = 0, ['local'] = 0, private = 0 }
+  for count, what in counts:gmatch('(%d+) %- ([^\n]+)') do
+    local space, bytes = what:match('^%a+ (%a+) %((%d+) bytes%)')
+    if totals[space] then totals[space] = totals[space] + bytes end
+    -- A phi only names a value.
+    if what ~= 'phi' then totals.instructions = totals.instructions + count end
+  end
+  local figures = { totals.instructions, totals.global, totals['local'], totals.private }
+  for i, total in ipairs(figures) do
+    figures[i] = total / multiplyAdds
+  end
+  print(('%-40s %12.2f %12.3f %12.2f %13.3f'):format(name, unpack(figures)))
+end
+
+if shell.output { 'sh', '-c', 'command -v oclgrind' } == '' then
+  error('Oclgrind was not found. To install it, run: sh scripts/setup.sh simulator', 0)
+end
+print('For each multiply-add. One vector instruction makes four, so 0.25 is the least.\n')
+local COLUMNS = { 'design', 'instructions', 'global bytes', 'local bytes', 'private bytes' }
+print(('%-40s %12s %12s %12s %13s'):format(unpack(COLUMNS)))
+for tiles in simulate('torch.ClTensor(1)', 'list'):gmatch('\n  (ITEMS[^\n]+)') do
+  report(tiles, simulate(PRODUCT:format(M, K, K, N), tiles), 'gemm', M * N * K)
+end
+local convolution = simulate(CONVOLUTION:format(PLANES, SIDE + 4, SIDE + 4))
+report('5x5 convolution', convolution, 'contract', PLANES * SIDE * SIDE * 4 * 25)
