@@ -88,15 +88,4 @@ for name, row in pairs(LAYERS) do
   aliases['cudnn.' .. name] = matches[name]
 end
 
--- cunn's container holds one copy of the model for each GPU.
-aliases['nn.DataParallelTable'] = {
-  class = 'nn.Sequential',
-  upgrade = function(container)
-    for i = #container.modules, 2, -1 do
-      container.modules[i], container[i] = nil, nil
-    end
-    container.impl, container.flattenedParams = nil, nil
-  end,
-}
-
 return matches

@@ -21,6 +21,7 @@ torch.getmetatable('nn.Module').cl = cl
 torch.getmetatable('nn.Criterion').cl = cl
 
 if not package.loaded['cltorch.nn'] then require('clnn.patches') end
+require('clnn.parallel')
 require('clnn.recurrent.layers')
 require('clnn.recurrent.stack')
 

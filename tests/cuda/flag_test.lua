@@ -77,13 +77,14 @@ test('a model that is already on the device keeps its flat parameters', function
   check.equal(
     underFlag([[
     require 'cunn'
-    local model = nn.DataParallelTable(1):add(nn.Linear(2, 1), {1}):add(nn.Linear(2, 1), {2}):cuda()
+    local model = nn.DataParallelTable(1):add(nn.Linear(2, 1), {1})
+      :add(nn.Linear(2, 1), {99}):cuda()
     local parameters = model:getParameters()
     model:type('torch.CudaTensor'):cuda()
     parameters:fill(2)
     print(parameters:size(1), model:forward(torch.ones(2):cuda())[1], model:type())
   ]]),
-    '3 6 torch.ClTensor'
+    'cltorch: DataParallelTable names 2 devices, and runs on the 1 present 3 6 torch.ClTensor'
   )
 end)
 

@@ -141,6 +141,23 @@ if cltorch.getDeviceProperties(1).platformName == 'Portable Computing Language' 
     )
   end)
 
+  test('a module keeps its device when it is flattened or cleared under another', function()
+    local output = succeeds(
+      [[
+        require 'clnn'
+        local layer, x = cltorch.withDevice(2, function()
+          return nn.Linear(3, 2):cl(), torch.ones(3):cl()
+        end)
+        assert(layer:getParameters():fill(1):getDevice() == 2)
+        assert(layer:clearState():forward(x):sum() == 8)
+        local mixed = nn.Sequential():add(layer):add(nn.Linear(2, 2):cl())
+        print(pcall(mixed.getParameters, mixed))
+      ]],
+      TWO_DEVICES
+    )
+    check.matches(output, 'cannot flatten parameters that are on devices 2 and 1')
+  end)
+
   test('a tensor stays on its device, and copy crosses', function()
     local output = succeeds(
       [[

@@ -22,24 +22,7 @@ function nn.utils.recursiveType(value, typeName, cache)
   return recursiveType(value, standIn(typeName), cache)
 end
 
----Runs the whole batch through the first copy of the model, on the current device.
----@class nn.DataParallelTable: nn.Sequential
-local DataParallel, Sequential = torch.class('nn.DataParallelTable', 'nn.Sequential')
-
-function DataParallel:add(module)
-  return self.modules[1] and self or Sequential.add(self, module)
-end
-
-function DataParallel:threads()
-  return self
-end
-
-function DataParallel.syncParameters() end
-
-function DataParallel:read(file)
-  Sequential.read(self, file)
-  require 'clnn.cudnn_models'
-  require('cltorch.t7.classes').aliases['nn.DataParallelTable'].upgrade(self)
-end
+-- These scripts name the GPUs of the machines that they were written on.
+require('clnn.parallel').underCuda = true
 
 return cunn

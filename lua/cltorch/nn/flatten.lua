@@ -1,6 +1,8 @@
 -- Moves a list of tensors into one storage. Overlapping tensors overlap in the same way afterwards,
 -- and the parts of a storage that no tensor reaches are dropped.
 
+local devices = require('cltorch.nn.devices')
+
 local function extent(tensor)
   local first = tensor:storageOffset()
   local last = first
@@ -16,6 +18,10 @@ local function groupByStorage(tensors)
     if torch.type(tensor) ~= torch.type(tensors[1]) then
       local message = 'cannot flatten parameters of two types, %s and %s'
       error(message:format(torch.type(tensors[1]), torch.type(tensor)), 0)
+    end
+    if torch.type(tensor) == 'torch.ClTensor' and tensor:getDevice() ~= tensors[1]:getDevice() then
+      local message = 'cannot flatten parameters that are on devices %d and %d'
+      error(message:format(tensors[1]:getDevice(), tensor:getDevice()), 0)
     end
     if tensor:dim() > 0 then
       local address = torch.pointer(tensor:storage())
@@ -58,9 +64,7 @@ local function flatten(tensors)
     run.start = total + 1
     total = total + run.last - run.first + 1
   end
-  if total == 0 then return tensors[1].new() end
-
-  local flat = tensors[1].new(total)
+  local flat = devices.like(tensors[1]):resize(total)
   for _, run in ipairs(runs) do
     local length = run.last - run.first + 1
     flat:narrow(1, run.start, length):copy(flat.new(run.storage):narrow(1, run.first, length))

@@ -1,6 +1,7 @@
 -- nn.Module and nn.Criterion, the two base classes.
 
 local clone = require('cltorch.nn.clone')
+local devices = require('cltorch.nn.devices')
 local scratch = require('cltorch.nn.scratch')
 local utils = require('cltorch.nn.utils')
 
@@ -272,7 +273,9 @@ function Module:clearState()
   -- These are replaced, not emptied: they may be the caller's own tensors.
   for _, field in ipairs({ 'output', 'gradInput' }) do
     local value = self[field]
-    self[field] = torch.isTensor(value) and value.new() or type(value) == 'table' and {} or nil
+    self[field] = torch.isTensor(value) and devices.like(value)
+      or type(value) == 'table' and {}
+      or nil
   end
   scratch.release(self)
   return self

@@ -1,7 +1,7 @@
 -- Numbers as text. `read` and `write` return how many elements they moved, like binary.lua's.
 
 local ffi = require 'ffi'
-local libc = require 'cltorch.t7.libc'
+local libc = require 'cltorch.libc'
 
 local LONGEST_NUMBER, BUFFER_SIZE = 512, 16384
 local buffer = ffi.new('char[?]', BUFFER_SIZE + LONGEST_NUMBER)

@@ -18,7 +18,7 @@ local PROVIDERS =
 local PROVIDERS_BY_NAME = {
   ['nn.gModule'] = 'nngraph',
   ['nn.ModuleFromCriterion'] = 'nngraph',
-  ['nn.DataParallelTable'] = 'clnn.cudnn_models',
+  ['nn.DataParallelTable'] = 'clnn',
 }
 
 -- The name comes from a file, and real Torch7 takes any entry of the registry for a class.

@@ -1,7 +1,7 @@
 -- A stream of bytes over an open Lua file: a regular file, a device or a pipe.
 
 local ffi = require 'ffi'
-local libc = require 'cltorch.t7.libc'
+local libc = require 'cltorch.libc'
 
 local SIGPIPE, SIG_IGN = 13, ffi.cast('void *', 1)
 local CHUNK = 2 ^ 20

@@ -2,7 +2,7 @@
 
 local bit = require 'bit'
 local ffi = require 'ffi'
-local libc = require 'cltorch.t7.libc'
+local libc = require 'cltorch.libc'
 
 local POSIX = ffi.os ~= 'Windows'
 local S_IFMT, S_IFREG, PERMISSIONS = 0xf000, 0x8000, 0x1ff

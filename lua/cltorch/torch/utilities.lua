@@ -2,7 +2,7 @@
 
 local ffi = require 'ffi'
 local identity = require 'cltorch.torch.identity'
-local libc = require 'cltorch.t7.libc'
+local libc = require 'cltorch.libc'
 
 local SC_NPROCESSORS_ONLN = ffi.os == 'Linux' and 84 or 58
 

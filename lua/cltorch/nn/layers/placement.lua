@@ -2,6 +2,7 @@
 
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
+local devices = require('cltorch.nn.devices')
 local scratch = require('cltorch.nn.scratch')
 
 ---@class nn.GPU: nn.Container
@@ -38,9 +39,7 @@ local function moved(buffers, value, target)
   if torch.type(value) ~= 'torch.ClTensor' then return value, buffers end
   local device = tonumber(target) or torch.type(target) == 'torch.ClTensor' and target:getDevice()
   if not device or value:getDevice() == device then return value, buffers end
-  if not (torch.isTensor(buffers) and buffers:getDevice() == device) then
-    buffers = cltorch.withDevice(device, torch.ClTensor)
-  end
+  buffers = devices.tensor(buffers, device)
   return buffers:resize(value:size()):copy(value), buffers
 end
 
@@ -72,10 +71,12 @@ container.defineBackward(GPU, function(self, method, input, gradOutput, scale, c
   if collect then self.gradInput = move(self, 'gradInput', gradInput, input) end
 end)
 
+devices.defineAllocating(GPU, Container)
+
 function GPU:type(typeName, cache)
   if typeName ~= 'torch.ClTensor' then return Container.type(self, typeName, cache) end
-  -- Tensors that are already on another device would stay there.
-  if self.modules[1]:type() == typeName then Container.type(self, 'torch.FloatTensor') end
+  cache = cache or {}
+  devices.place(self.modules[1], self.device, cache)
   return cltorch.withDevice(self.device, function()
     return Container.type(self, typeName, cache)
   end)

@@ -1,4 +1,4 @@
--- The C library functions that files need, each bound at its first use.
+-- The C library functions that the packages need, each bound at its first use.
 
 local ffi = require 'ffi'
 
@@ -16,6 +16,7 @@ local SIGNATURES = {
   isatty = 'int %s(int)',
   MoveFileExA = 'int %s(const char *, const char *, unsigned long)',
   readlink = 'ptrdiff_t %s(const char *, char *, size_t)',
+  sched_yield = 'int %s(void)',
   signal = 'void *%s(int, void *)',
   sprintf = 'int %s(char *, const char *, ...)',
   stat = 'int %s(const char *, void *)',
