@@ -24,6 +24,11 @@ check-kernels:
 	@sh scripts/setup.sh simulator
 	bin/clth tests/run.lua tests/simulator/oclgrind.lua
 
+# Runs jobs of several ranks with the system's mpirun.
+check-mpi:
+	@sh scripts/setup.sh mpi
+	bin/clth tests/run.lua tests/mpi/ranks.lua
+
 # Links for macOS and compiles for Windows. docs/install.md lists what it needs.
 check-platforms:
 	@sh scripts/check-platforms.sh
@@ -35,4 +40,4 @@ dist:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-kernels check-platforms dist clean
+.PHONY: run test bench build lint check-kernels check-mpi check-platforms dist clean

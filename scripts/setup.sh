@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs what is missing, builds the module, and makes sure that there is an OpenCL device.
-#   setup.sh [text] [test] [bench] [simulator] [ci]   each word adds what that job needs
+#   setup.sh [text] [test] [bench] [simulator] [mpi] [ci]   each word adds what that job needs
 . "$(dirname -- "$0")/common.sh"
 
 luajit=${CLTORCH_LUAJIT:-luajit}
@@ -13,8 +13,9 @@ for job in "$@"; do
     test) needs="$needs luarocks binutils curl zip" ;;
     bench) needs="$needs openblas" ;;
     simulator) needs="$needs oclgrind" ;;
+    mpi) needs="$needs mpirun" ;;
     ci) needs="$needs make luacheck shellcheck fish" ;;
-    *) fail "setup.sh knows text, test, bench, simulator and ci, but not $job" ;;
+    *) fail "setup.sh knows text, test, bench, simulator, mpi and ci, but not $job" ;;
   esac
 done
 

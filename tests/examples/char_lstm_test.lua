@@ -39,6 +39,27 @@ test('a resumed run ends exactly as an unbroken one', function()
   end)
 end)
 
+test('a checkpoint that names no optimiser resumes with Adam', function()
+  withText(VERSE, function(run, folder)
+    run(SMALL .. '-text text -sample 0 -iterations 6 -checkpoint whole.t7')
+    run(SMALL .. '-text text -sample 0 -iterations 3')
+    local path = folder .. '/char_lstm.t7'
+    local saved = torch.load(path)
+    saved.options.optimizer = nil
+    torch.save(path, saved)
+    run('-text text -sample 0 -iterations 6 -resume -optimizer sgd')
+    check.equal(torch.load(path).parameters, torch.load(folder .. '/whole.t7').parameters)
+  end)
+end)
+
+test('without -text it learns the manual, and without mpirun -distributed trains alone', function()
+  withText('', function(run)
+    local output, status = run(SMALL .. '-distributed -iterations 2 -sample 0')
+    check.equal(status, 0)
+    check.matches(output, "cltorch's manual: %d+ bytes.*saved char_lstm.t7")
+  end)
+end)
+
 test('any bytes will do, and a time budget stops the run', function()
   local bytes = {}
   for byte = 0, 255 do
@@ -56,12 +77,13 @@ test('what it cannot use gets a clear message', function()
     check.writeFile(folder .. '/empty', '')
     check.writeFile(folder .. '/short', 'hello')
     for options, message in pairs({
-      [''] = '%-text FILE',
       ['-text absent'] = 'cannot read absent',
       ['-text .'] = 'cannot read %.',
       ['-text empty'] = 'empty is empty',
       ['-text short'] = 'too short: it has 5 bytes, and training needs at least 102',
       ['-text text -size 0.5'] = '%-size must be a whole number',
+      ['-text text -optimizer newton'] = '%-optimizer must be adam or sgd',
+      ['-text text -devices 99'] = 'device 99 out of range',
       ['-text text -prime Z'] = '%-prime has the byte 90',
       ['-text text -checkpoint absent/model.t7'] = 'cannot write the checkpoint',
       ['-text text -resume'] = 'cannot resume from char_lstm.t7',
