@@ -52,21 +52,29 @@ local function fastest(name, row, folder, workers)
   return best
 end
 
-local function finish(side, folder)
-  local facts = { seconds = measure.spread(side.times), setting = table.concat(side.setting, ' ') }
-  for name, value in side.worker:ask('finish'):gmatch('(%w+)=(%S+)') do
+local function factsOf(side, command)
+  local facts = { setting = table.concat(side.setting, ' ') }
+  for name, value in side.worker:ask(command):gmatch('(%w+)=(%S+)') do
     facts[name] = tonumber(value) or value
   end
+  return facts
+end
+
+local function finish(side, folder)
+  local facts = factsOf(side, 'finish')
+  facts.seconds = measure.spread(side.times)
   return facts, floats.read(('%s/%s.answer'):format(folder, side.worker.name))
 end
 
+-- Fills the kernel cache, so that the compiler's memory is not counted.
+local function rehearse(row, folder, workers)
+  local rehearsal = fastest('cltorch', row, folder, workers).worker
+  time(rehearsal, row.calls * 2)
+  rehearsal:stop()
+end
+
 local function interleave(row, folder, workers)
-  if row.whole then
-    -- Fills the kernel cache, so that the compiler's memory is not counted.
-    local rehearsal = fastest('cltorch', row, folder, workers).worker
-    time(rehearsal, row.calls * row.rounds)
-    rehearsal:stop()
-  end
+  if row.whole then rehearse(row, folder, workers) end
   local ours = fastest('cltorch', row, folder, workers)
   local theirs = fastest(row.peer, row, folder, workers)
   local ratios = {}
@@ -97,17 +105,48 @@ local function interleave(row, folder, workers)
   }
 end
 
----Raises an error if a side fails, or if the answers differ.
----@param row bench.Row
----@return table result
-function measure.row(row)
+-- Calls job(folder, workers), and then stops the workers that it listed.
+local function withWorkers(job)
   return shell.withFolder(function(folder)
     local workers = {}
-    local ok, result = pcall(interleave, row, folder, workers)
+    local ok, result = pcall(job, folder, workers)
     for _, worker in ipairs(workers) do
       worker:stop()
     end
     return ok and result or error(result, 0)
+  end)
+end
+
+---Raises an error if a side fails, or if the answers differ.
+---@param row bench.Row
+---@return table result
+function measure.row(row)
+  return withWorkers(function(folder, workers)
+    return interleave(row, folder, workers)
+  end)
+end
+
+---Compares our side of a row with the same at a larger size.
+---@param small bench.Row
+---@param large bench.Row
+---@return {name: string, time: bench.Spread, memory: number?} growth
+function measure.growth(small, large)
+  return withWorkers(function(folder, workers)
+    local both, ratios, bytes = {}, {}, {}
+    for i, row in ipairs { small, large } do
+      paths.mkdir(folder .. '/' .. i)
+      if row.whole then rehearse(row, folder .. '/' .. i, workers) end
+      both[i] = fastest('cltorch', row, folder .. '/' .. i, workers)
+    end
+    for round = 1, small.rounds do
+      ratios[round] = 1 / time(both[1].worker, small.calls) * time(both[2].worker, small.calls)
+    end
+    for i, side in ipairs(both) do
+      local facts = factsOf(side, 'facts')
+      bytes[i] = facts.peakBytes and facts.peakBytes - facts.driverBytes
+    end
+    local memory = bytes[1] and bytes[2] / bytes[1]
+    return { name = small.name, time = measure.spread(ratios), memory = memory }
   end)
 end
 

@@ -6,6 +6,7 @@ package.path = root .. '/?.lua;' .. package.path
 local cjson = require 'cjson'
 local cltorch = require 'cltorch'
 local measure = require 'bench.measure'
+local ranks = require 'bench.ranks'
 local sides = require 'bench.sides'
 local startup = require 'bench.startup'
 
@@ -21,10 +22,12 @@ local function parseOptions()
   cmd:text('Times cltorch beside its peers. TORCH7, CHAR_RNN and PYTHON say where they are.')
   cmd:option('--only', '', "a Lua pattern for the rows to run, such as 'mm 1024.*OpenBLAS'")
   cmd:option('--scale', 1, "multiplies each row's arithmetic")
+  cmd:option('--growth', 0, 'compare each row with itself at this many times the arithmetic')
   cmd:option('--json', root .. '/build/bench.json', 'where the results go')
   cmd:option('--chart', '', 'measure nothing, and draw the results in --json to this SVG file')
   local options = cmd:parse(arg)
   if options.scale <= 0 then error('--scale must be positive', 0) end
+  if options.growth < 0 then error('--growth must be positive', 0) end
   return options
 end
 
@@ -90,19 +93,54 @@ local function listJobs(results, scale)
   end
   addStartup("start: require 'cltorch'", 0.03, startup.require)
   addStartup('start: char-rnn, cold cache', 15, startup.cold, rows[1].absence)
+  local function runRanks()
+    results.ranks = ranks.measure(scale)
+    local ratio, share = results.ranks.ratio, results.ranks.share
+    local format = '%-36s %6.2fx (%.2f-%.2f)      %s 1.6x; %.0f%% of the time in MPI'
+    local verdict = ratio.median >= 1.6 and 'meets' or 'BELOW'
+    say(format, ranks.NAME, ratio.median, ratio.least, ratio.most, verdict, 100 * share.median)
+    local exchange = results.ranks.exchange
+    say(
+      '  an allreduce of its %.1f MB takes %.2f ms',
+      exchange.bytes / MEGABYTE,
+      1000 * exchange.seconds
+    )
+  end
+  table.insert(jobs, { name = ranks.NAME, absence = ranks.absence(), run = runRanks })
+  return jobs
+end
+
+local function listGrowthJobs(results, scale, factor)
+  local jobs, seen, larger = {}, {}, require('bench.rows')(scale * factor)
+  for i, row in ipairs(require('bench.rows')(scale)) do
+    local function run()
+      local growth = measure.growth(row, larger[i])
+      table.insert(results.growth, growth)
+      local format, time = '%-27s time %5.1fx (%.1f-%.1f), memory %.1fx', growth.time
+      say(format, row.name, time.median, time.least, time.most, growth.memory or 0 / 0)
+    end
+    -- A row can have several peers.
+    if not seen[row.name] then
+      table.insert(jobs, { name = row.name, absence = row.absence, run = run })
+    end
+    seen[row.name] = true
+  end
   return jobs
 end
 
 local function runJobs(options)
   local device = cltorch.getDeviceProperties(cltorch.getDevice())
-  local results = { rows = {}, startup = {}, skipped = {}, failed = {} }
+  local results = { rows = {}, startup = {}, growth = {}, skipped = {}, failed = {} }
   results.device, results.platform = device.deviceName, device.platformVersion
   results.cores, results.scale = sides.cores, options.scale
   say('Device: %s, %d cores\n%s', results.device, results.cores, results.platform)
-  say("Each ratio is our speed over the peer's: the median of the rounds, and their range.\n")
+  local compared = options.growth > 0 and "the larger size's cost over the smaller's"
+    or "our speed over the peer's"
+  say('Each ratio is %s: the median of the rounds, and their range.\n', compared)
 
   local matched = false
-  for _, job in ipairs(listJobs(results, options.scale)) do
+  local list = options.growth > 0 and listGrowthJobs or listJobs
+  for _, job in ipairs(list(results, options.scale, options.growth)) do
     if job.name:find(options.only) then
       matched = true
       local absence = job.absence or (job.peer and sides.absence(job.peer))

@@ -7,6 +7,7 @@
 --   time N     makes N calls, and answers with their median in seconds
 --   finish     writes the result to FOLDER/SIDE.answer as raw floats, answers with NAME=VALUE
 --              facts, and exits
+--   facts      the same, without the result
 
 require 'sys'
 
@@ -97,7 +98,7 @@ end
 
 local function finish(work)
   side.facts.peakBytes = peakBytes()
-  floats.write(('%s/%s.answer'):format(side.folder, side.name), work.answer())
+  if work then floats.write(('%s/%s.answer'):format(side.folder, side.name), work.answer()) end
   local words = {}
   for name, value in pairs(side.facts) do
     words[#words + 1] = name .. '=' .. value
@@ -119,7 +120,7 @@ reply('ready')
 for line in io.stdin:lines() do
   local calls = tonumber(line:match('^time (%d+)'))
   if not calls then
-    if line == 'finish' then reply(finish(work)) end
+    if line ~= 'stop' then reply(finish(line == 'finish' and work)) end
     break
   end
   local seconds = time(work, calls)

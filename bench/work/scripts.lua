@@ -2,31 +2,12 @@
 -- optimiser, so that a call is one whole iteration: batch, passes, update and report.
 
 local floats = require 'bench.floats'
+local writeText = require 'bench.work.text'
 
 -- Rounding differences grow as training goes on, so only the first losses are compared.
 local COMPARED_LOSSES = 8
-local ALPHABET = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.,'
-local BATCHES, LENGTH = 100, 50
 
 local scripts = {}
-
--- Seeded words over 65 bytes, as many as char-rnn's own text has.
-local function writeText(path, batch)
-  local words = {}
-  for i = 1, 500 do
-    local letters = {}
-    for j = 1, torch.random(2, 8) do
-      letters[j] = ALPHABET:byte(math.ceil(#ALPHABET * torch.uniform() ^ 2))
-    end
-    words[i] = string.char(unpack(letters)) .. ' '
-  end
-  local file = assert(io.open(path, 'wb'))
-  file:write(ALPHABET)
-  while file:seek() < BATCHES * LENGTH * batch do
-    file:write(words[torch.random(#words)])
-  end
-  file:close()
-end
 
 local function stepping(path, options, optimiser, beforeFirstStep)
   require 'optim'
