@@ -4,7 +4,7 @@
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 -- The classes to patch, by the file of ours that defines them.
 local PATCHED = {

@@ -28,7 +28,7 @@ end
 
 ---@return number seconds since the epoch
 function sys.clock()
-  return (require('cltorch.native').clock())
+  return (require('cltorch.load_native').clock())
 end
 
 local started
@@ -52,7 +52,7 @@ for name, secondsPerUnit in pairs({ sleep = 1, usleep = 1e-6 }) do
     if not tonumber(duration) then
       error(('sys.%s: expected a number, got %s'):format(name, type(duration)), 2)
     end
-    require('cltorch.native').sleep(math.max(0, duration * secondsPerUnit))
+    require('cltorch.load_native').sleep(math.max(0, duration * secondsPerUnit))
   end
 end
 

@@ -1,7 +1,7 @@
 local test, check = ...
 
 local compare = require('cltorch.selftest').compare
-local primitives = require('cltorch.native').nn
+local primitives = require('cltorch.load_native').nn
 
 test('cltorch.test() passes, and leaves the random stream alone', function()
   local output, status = check.script [[

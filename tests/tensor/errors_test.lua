@@ -61,7 +61,7 @@ for _, typeName in ipairs { 'torch.FloatTensor', 'torch.ClTensor' } do
   end)
 
   test(typeName .. ': any method survives any arguments', function()
-    local methods = require('cltorch.native').tensor
+    local methods = require('cltorch.load_native').tensor
     local names = {}
     for name in pairs(methods) do
       names[#names + 1] = name

@@ -1,7 +1,7 @@
 -- Kernels of the transfer functions.
 
-local native = require('cltorch.native').nn
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local shapes = require('clnn.shapes')
 
 local map = native.map
 

@@ -1,6 +1,6 @@
 -- Kernels of nn.Linear and nn.LookupTable.
 
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local kernels = {}
 

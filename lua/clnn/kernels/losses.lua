@@ -1,7 +1,7 @@
 -- Kernels of the criterions that sum one term for each element.
 
-local map = require('cltorch.native').nn.map
-local shapes = require('clnn.kernels.shapes')
+local map = require('cltorch.load_native').nn.map
+local shapes = require('clnn.shapes')
 
 local kernels = {}
 

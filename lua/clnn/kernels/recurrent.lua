@@ -1,7 +1,7 @@
 -- One step of an LSTM or a GRU, given the products of its input and of its hidden state.
 
-local cells = require('clnn.recurrent.cells')
-local shapes = require('clnn.kernels.shapes')
+local cells = require('clnn.cells')
+local shapes = require('clnn.shapes')
 
 local LSTM, GRU = cells.LSTM, cells.GRU
 

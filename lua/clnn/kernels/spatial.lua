@@ -1,8 +1,8 @@
 -- Kernels of the layers that convolve, pool, pad, upsample and normalise. Most put their arguments
 -- in a table, under the names of a layer's fields, and run the layer's own pass on it.
 
-local native = require('cltorch.native').nn
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local shapes = require('clnn.shapes')
 
 local passes = {}
 for _, file in ipairs({ 'convolution', 'local_convolution', 'pooling', 'resizing' }) do

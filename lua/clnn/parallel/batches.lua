@@ -2,7 +2,7 @@
 -- nested tables of tensors.
 
 local devices = require('cltorch.nn.devices')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local batches = {}
 

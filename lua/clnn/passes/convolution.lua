@@ -1,7 +1,7 @@
 -- The passes of every layer that is a convolution, by the name of its class.
 
-local native = require('cltorch.native').nn
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 
 local AXES = sliding.AXES

@@ -1,8 +1,8 @@
 -- The passes of nn.SpatialConvolutionLocal, which has its own filters at each place. They are
 -- batched products, with a matrix of patches for each place.
 
-local native = require('cltorch.native').nn
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 
 local function makePlan(layer, input, field)

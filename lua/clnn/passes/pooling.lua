@@ -1,8 +1,8 @@
 -- The passes of the layers that pool and unpool, by the name of their class. An index counts from
 -- 1 through one plane of the pooled input.
 
-local native = require('cltorch.native').nn
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 
 local AXES = sliding.AXES

@@ -1,6 +1,6 @@
 -- The passes of the layers that pad and upsample, by the name of their class.
 
-local native = require('cltorch.native').nn
+local native = require('cltorch.load_native').nn
 local sliding = require('clnn.passes.sliding')
 
 -- `measure` gives a dimension's new length, and the padding before it.

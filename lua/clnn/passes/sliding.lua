@@ -4,7 +4,7 @@
 -- accGradParameters. A pass reads its settings and tensors from the fields of a layer, under
 -- nn's names. So it serves as a method, and as a THNN kernel whose arguments were put in a table.
 
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local sliding = {}
 

@@ -1,9 +1,9 @@
 -- clnn.LSTM and clnn.GRU: one recurrent layer over a whole sequence.
 
 local Sequence = require('clnn.recurrent.sequence')
-local cells = require('clnn.recurrent.cells')
+local cells = require('clnn.cells')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 ---@class clnn.Recurrent: nn.Module
 ---@field kind string a name in cells.lua, from the subclass

@@ -3,7 +3,7 @@
 --
 -- A packed batch is {rows, counts}: counts[t] sequences reach time t, and only they have a row.
 
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local packing = {}
 

@@ -3,9 +3,9 @@
 -- The products with the input cover all time steps at once. That leaves each step one small
 -- product, and element-wise work that the device fuses into one launch.
 
-local native = require('cltorch.native').nn
-local cells = require('clnn.recurrent.cells')
-local shapes = require('clnn.kernels.shapes')
+local native = require('cltorch.load_native').nn
+local cells = require('clnn.cells')
+local shapes = require('clnn.shapes')
 
 ---Parameters, or their gradients. The matrices have a column for each unit of each gate.
 ---@class clnn.Weights

@@ -1,10 +1,10 @@
 -- clnn.RecurrentStack: recurrent layers with the fields, methods and flat weights of cudnn.RNN.
 
 local Sequence = require('clnn.recurrent.sequence')
-local cells = require('clnn.recurrent.cells')
+local cells = require('clnn.cells')
 local packing = require('clnn.recurrent.packing')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local MODES = {
   CUDNN_LSTM = cells.LSTM,

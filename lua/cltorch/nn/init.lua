@@ -7,6 +7,7 @@ nn = {}
 -- A file comes after those that hold its parent classes.
 local FILES = {
   'module',
+  'criterion',
   'container',
   'trainer',
   'layers.sequential',

@@ -1,9 +1,9 @@
--- nn.Module and nn.Criterion, the two base classes.
+-- nn.Module, the base class of layers.
 
 local clone = require('cltorch.nn.clone')
+local conversion = require('cltorch.nn.conversion')
 local devices = require('cltorch.nn.devices')
 local scratch = require('cltorch.nn.scratch')
-local utils = require('cltorch.nn.utils')
 
 ---@class nn.Module
 ---@field output nn.Activity
@@ -149,26 +149,13 @@ function Module:clone(...)
   return copy
 end
 
-local function convertFields(object, typeName, cache)
-  if not torch.getconstructortable(typeName) then
-    error(("'%s' is not a tensor type"):format(tostring(typeName)), 3)
-  end
-  cache = cache or {}
-  cache[object] = object
-  for field, value in pairs(object) do
-    object[field] = utils.recursiveType(value, typeName, cache)
-  end
-  scratch.release(object)
-  return object
-end
-
 ---Converts every tensor of the module, or with no argument returns their type.
 ---@param typeName? string
 ---@param cache? table
 ---@return self|string
 function Module:type(typeName, cache)
   if not typeName then return self._type end
-  convertFields(self, typeName, cache)._type = typeName
+  conversion.ofFields(self, typeName, cache)._type = typeName
   return self
 end
 
@@ -281,57 +268,4 @@ function Module:clearState()
   return self
 end
 
----@class nn.Criterion
----@field output number
----@field gradInput nn.Activity
-local Criterion = torch.class('nn.Criterion')
-
-function Criterion:__init()
-  self.gradInput = torch.Tensor()
-  self.output = 0
-end
-
-function Criterion:updateOutput() end
-
-function Criterion:updateGradInput() end
-
----@param input nn.Activity
----@param target any
----@return number loss
-function Criterion:forward(input, target)
-  return self:updateOutput(input, target)
-end
-
----@param input nn.Activity
----@param target any
----@return nn.Activity gradInput
-function Criterion:backward(input, target)
-  return self:updateGradInput(input, target)
-end
-
----@return self
-function Criterion:clone()
-  return clone(self)
-end
-
----@param typeName string
----@param cache? table
----@return self
-function Criterion:type(typeName, cache)
-  if not typeName then error('Criterion: must provide a type to convert to', 2) end
-  return convertFields(self, typeName, cache)
-end
-
-function Criterion:__call__(input, target)
-  self.output = self:forward(input, target)
-  self.gradInput = self:backward(input, target)
-  return self.output, self.gradInput
-end
-
-for method, kind in pairs({ float = 'Float', double = 'Double', cuda = 'Cuda' }) do
-  local function convert(self, cache)
-    self:type('torch.' .. kind .. 'Tensor', cache)
-    return self
-  end
-  Module[method], Criterion[method] = convert, convert
-end
+conversion.defineShortcuts(Module)

@@ -1,7 +1,7 @@
 -- Working memory of layers. It is kept beside a layer rather than in it, so it is never saved,
 -- cloned or converted, and `clearState` needs no list of it.
 
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local owned = setmetatable({}, { __mode = 'k' })
 

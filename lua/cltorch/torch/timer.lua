@@ -7,7 +7,7 @@
 
 ---@return torch.Times
 local function now()
-  local real, user, system = require('cltorch.native').clock()
+  local real, user, system = require('cltorch.load_native').clock()
   return { real = real, user = user, sys = system }
 end
 

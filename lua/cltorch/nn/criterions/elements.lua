@@ -3,9 +3,9 @@
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
-local map = require('cltorch.native').nn.map
+local map = require('cltorch.load_native').nn.map
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 local utils = require('cltorch.nn.utils')
 
 local Criterion = torch.getmetatable('nn.Criterion')

@@ -1,7 +1,7 @@
 -- Criterions for ranking and for embeddings. Their labels are 1 or -1, as a tensor or a number.
 
 local class = require('cltorch.nn.class')
-local map = require('cltorch.native').nn.map
+local map = require('cltorch.load_native').nn.map
 local scratch = require('cltorch.nn.scratch')
 local utils = require('cltorch.nn.utils')
 

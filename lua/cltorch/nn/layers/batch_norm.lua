@@ -2,7 +2,7 @@
 
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 local utils = require('cltorch.nn.utils')
 local windows = require('cltorch.nn.windows')

@@ -2,7 +2,7 @@
 
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 local utils = require('cltorch.nn.utils')
 
 local Container = torch.getmetatable('nn.Container')

@@ -1,7 +1,7 @@
 -- Layers that change a tensor's type or the order of its axes.
 
 local class = require('cltorch.nn.class')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 ---@class nn.Copy: nn.Module
 local Copy, Module = class('Copy')

@@ -3,7 +3,7 @@
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 ---@class nn.Decorator: nn.Container
 local Decorator, Container = class('Decorator', 'Container')

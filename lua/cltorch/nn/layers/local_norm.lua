@@ -2,9 +2,9 @@
 
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
-local native = require('cltorch.native').nn
+local native = require('cltorch.load_native').nn
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 local utils = require('cltorch.nn.utils')
 local windows = require('cltorch.nn.windows')

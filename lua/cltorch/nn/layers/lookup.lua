@@ -3,7 +3,7 @@
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local function zeroGradInput(self, input)
   if not self.gradInput:isSize(input:size()) then self.gradInput:resize(input:size()):zero() end

@@ -2,8 +2,8 @@
 
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
-local map = require('cltorch.native').nn.map
-local shapes = require('clnn.kernels.shapes')
+local map = require('cltorch.load_native').nn.map
+local shapes = require('clnn.shapes')
 local utils = require('cltorch.nn.utils')
 
 local Module = torch.getmetatable('nn.Module')

@@ -3,7 +3,7 @@
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local Module = torch.getmetatable('nn.Module')
 

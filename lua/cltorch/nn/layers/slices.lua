@@ -2,7 +2,7 @@
 
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local Module = torch.getmetatable('nn.Module')
 

@@ -2,7 +2,7 @@
 
 local class = require('cltorch.nn.class')
 local scratch = require('cltorch.nn.scratch')
-local shapes = require('clnn.kernels.shapes')
+local shapes = require('clnn.shapes')
 
 local Module = torch.getmetatable('nn.Module')
 

@@ -20,6 +20,14 @@ const MAX_SLICES: usize = 4;
 /// A view of a buffer, as an operation names it.
 pub type Cells<'a, B> = (&'a Rc<B>, Walk);
 
+/// One that would join a group.
+pub struct Operation<'a, B> {
+    pub op: &'static Op,
+    pub count: usize,
+    pub out: &'a Cells<'a, B>,
+    pub inputs: &'a [Input<Cells<'a, B>>],
+}
+
 pub struct View<B> {
     pub buffer: Rc<B>,
     pub walk: Walk,
@@ -96,15 +104,9 @@ impl<B> Group<B> {
         place
     }
 
-    /// Adds an operation on `count` elements, or returns false and changes nothing. An empty group
+    /// Adds an operation, or returns false and changes nothing. An empty group
     /// refuses only operands that no single loop nest serves.
-    pub fn join(
-        &mut self,
-        op: &'static Op,
-        count: usize,
-        out: &Cells<B>,
-        inputs: &[Input<Cells<B>>],
-    ) -> bool {
+    pub fn join(&mut self, &Operation { op, count, out, inputs }: &Operation<B>) -> bool {
         let empty = self.steps.is_empty();
         if !empty && (count != self.grid.count() || self.steps.len() == MAX_STEPS) {
             return false;
@@ -138,13 +140,8 @@ impl<B> Group<B> {
 
     /// As `join`, for an operation that reads a slice of the columns of one of the group's results,
     /// as an LSTM reads its gates. The group's steps are repeated for each such slice.
-    pub fn join_slices(
-        &mut self,
-        op: &'static Op,
-        count: usize,
-        out: &Cells<B>,
-        inputs: &[Input<Cells<B>>],
-    ) -> bool {
+    pub fn join_slices(&mut self, operation: &Operation<B>) -> bool {
+        let &Operation { count, inputs, .. } = operation;
         let is_result = |(buffer, walk): &&Cells<B>| {
             walk.axes.len() == 2
                 && self.views.iter().any(|view| view.stored && Rc::ptr_eq(&view.buffer, buffer))
@@ -154,7 +151,7 @@ impl<B> Group<B> {
         else {
             return false;
         };
-        let joined = group.join(op, count, out, inputs);
+        let joined = group.join(operation);
         if joined {
             *self = group;
         }
@@ -185,7 +182,8 @@ impl<B> Group<B> {
                     Input::Number(number) => Input::Number(number),
                 });
                 let inputs: SmallVec<[_; MAX_ARITY]> = inputs.collect();
-                group.join(step.op, count, &cells(step.out), &inputs).then_some(())?;
+                let out = &cells(step.out);
+                group.join(&Operation { op: step.op, count, out, inputs: &inputs }).then_some(())?;
             }
         }
         Some(group)
@@ -200,7 +198,8 @@ mod tests {
 
     fn copy(group: &mut Group<()>, out: (&Rc<()>, &Layout), from: (&Rc<()>, &Layout)) -> bool {
         let input = Input::Tensor((from.0, from.1.walk()));
-        group.join(&COPY, out.1.count(), &(out.0, out.1.walk()), &[input])
+        let (count, out) = (out.1.count(), &(out.0, out.1.walk()));
+        group.join(&Operation { op: &COPY, count, out, inputs: &[input] })
     }
 
     #[test]
@@ -232,12 +231,8 @@ mod tests {
         let (mut group, all) = (Group::new(256), Layout::run(0, 4).walk());
         let buffers: Vec<_> = (0..40).map(|_| Rc::new(())).collect();
         let joined = buffers.iter().take_while(|&x| {
-            group.join(
-                &ADD,
-                4,
-                &(x, all.clone()),
-                &[Input::Tensor((x, all.clone())), Input::Number(1.0)],
-            )
+            let inputs = &[Input::Tensor((x, all.clone())), Input::Number(1.0)];
+            group.join(&Operation { op: &ADD, count: 4, out: &(x, all.clone()), inputs })
         });
         assert_eq!(joined.count(), 10);
     }

@@ -1,71 +1,43 @@
 //! One in-order command queue. Nothing waits unless a value is read or the queue is very long.
 
+mod arguments;
+mod timing;
+mod transfers;
+
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr;
 use std::rc::{Rc, Weak};
-use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
 use opencl3::context::context;
 use opencl3::error_codes::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 use opencl3::event;
-use opencl3::kernel::set_kernel_arg;
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_int};
+use opencl3::types::{cl_event, cl_int};
 
 use super::owned::Owned;
-use super::profile::{self, Section, Span, Switch};
-use super::{Buffer, Check, Compiler, DeviceInfo, Kernel, Pool};
+use super::profile::{self, Section, Switch};
+use super::{Check, Compiler, DeviceInfo, Kernel, Pool};
 use crate::error::{Error, Result};
+pub use arguments::Arg;
+use arguments::set_arg;
+use timing::Timed;
 
 /// Commands between flushes, which make a GPU start on them.
 const FLUSH_EVERY: u64 = 16;
 /// Commands that the host may run ahead, give or take a factor of two. Each holds driver memory.
 const MAX_AHEAD: u64 = 4096;
-const MAX_STAGED_BYTES: usize = 64 << 20;
 /// Timed commands whose events are kept before the queue is drained to read them.
 const MAX_TIMED: usize = 4096;
 const WAITING: &str = "(waiting for the device)";
 
 type Event = Owned;
 
-pub enum Arg<'a> {
-    In(&'a Buffer),
-    Out(&'a Buffer),
-    Uint(u32),
-    Float(f32),
-    /// Bytes of local memory.
-    Local(usize),
-    /// A struct of 32-bit fields, by value.
-    Words(&'a [u32]),
-}
-
-impl Arg<'_> {
-    /// A size, stride or offset. Buffers are small enough for these to fit.
-    pub fn size(value: usize) -> Self {
-        Self::Uint(value as u32)
-    }
-
-    fn buffer(&self) -> Option<&Buffer> {
-        match self {
-            Self::In(buffer) | Self::Out(buffer) => Some(buffer),
-            _ => None,
-        }
-    }
-}
-
 /// `groups` work-groups of `group_size` work-items, in one dimension.
 #[derive(Debug, Clone, Copy)]
 pub struct Range {
     pub groups: usize,
     pub group_size: usize,
-}
-
-/// A command whose times the device has yet to give.
-struct Timed {
-    label: Rc<str>,
-    event: Event,
-    queued: Instant,
 }
 
 pub struct Queue {
@@ -192,16 +164,6 @@ impl Queue {
         self.waits.get()
     }
 
-    /// Changes to a queue that times its commands, or back. What was timed is recorded.
-    pub fn set_profiled(&self, profiled: bool) -> Result<()> {
-        if profiled != self.profiled.get() {
-            self.finish()?;
-            self.queue.replace(create_queue(&self.context, self.info, profiled)?);
-            self.profiled.set(profiled);
-        }
-        Ok(())
-    }
-
     pub fn launch(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<()> {
         self.launch_as(&kernel.label, kernel, range, args)
     }
@@ -221,45 +183,6 @@ impl Queue {
         let _section = detail.as_deref().and_then(Section::open);
         self.pace(self.timing(label, || self.enqueue_kernel(kernel, range, args))?)?;
         if Switch::AddFinish.is_on() { self.finish() } else { Ok(()) }
-    }
-
-    /// Queues a command, and keeps its event while profiling.
-    fn timing(&self, label: &str, enqueue: impl FnOnce() -> Result<Event>) -> Result<Event> {
-        if !self.profiled.get() {
-            return enqueue();
-        }
-        let (queued, event) = (Instant::now(), enqueue()?);
-        // SAFETY: the event is live, and the second owner releases what is retained here.
-        let kept = unsafe {
-            event::retain_event(event.get()).check("clRetainEvent")?;
-            Owned::new(event.get(), event::release_event)
-        };
-        let timed = Timed { label: label.into(), event: kept, queued };
-        self.timed.borrow_mut().push(timed);
-        Ok(event)
-    }
-
-    /// All timed commands must have finished.
-    #[cold]
-    fn record_timed(&self) {
-        // The device has a clock of its own. Queueing is the one moment that both clocks see, and
-        // one offset for all keeps the commands in order.
-        let mut origin = None;
-        for Timed { label, event, queued } in self.timed.take() {
-            let time = |moment| event::get_event_profiling_info(event.get(), moment).map(u64::from);
-            let (Ok(device_queued), Ok(start), Ok(end)) = (
-                time(event::CL_PROFILING_COMMAND_QUEUED),
-                time(event::CL_PROFILING_COMMAND_START),
-                time(event::CL_PROFILING_COMMAND_END),
-            ) else {
-                continue;
-            };
-            let (host_origin, device_origin) = *origin.get_or_insert((queued, device_queued));
-            let between = |from: u64, to: u64| Duration::from_nanos(to.saturating_sub(from));
-            let (track, length) = (Some(self.info.name.as_str()), between(start, end));
-            Span { track, label, start: host_origin + between(device_origin, start), length }
-                .record();
-        }
     }
 
     fn enqueue_kernel(&self, kernel: &Kernel, range: Range, args: &[Arg]) -> Result<Event> {
@@ -324,92 +247,6 @@ impl Queue {
         self.drained();
         Ok(())
     }
-
-    /// Starts a write, and keeps `words` until it is known to have ended.
-    pub fn write(&self, buffer: &Buffer, offset: usize, words: Rc<Vec<f32>>) -> Result<()> {
-        if self.staged_bytes.get() > MAX_STAGED_BYTES {
-            self.finish()?;
-        }
-        // SAFETY: `staged` keeps the words alive and unchanged until the queue has drained.
-        let event = unsafe {
-            self.enqueue_write(buffer, offset, words.as_ptr(), words.len(), CL_NON_BLOCKING)
-        };
-        // A floor on the size bounds the number of entries too.
-        self.staged_bytes.set(self.staged_bytes.get() + (4 * words.len()).max(4096));
-        self.staged.borrow_mut().push(words);
-        self.pace(event?)
-    }
-
-    /// Writes without a copy, and waits.
-    pub fn write_now(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
-        let _section = Section::open(WAITING);
-        // SAFETY: a blocking write has finished with the cells when it returns.
-        self.awaited(unsafe {
-            self.enqueue_write(buffer, offset, cells.as_ptr().cast(), cells.len(), CL_BLOCKING)
-        })?;
-        self.waits.set(self.waits.get() + 1);
-        Ok(())
-    }
-
-    /// # Safety
-    /// `words` must point to `len` values that stay unchanged until the write has ended.
-    unsafe fn enqueue_write(
-        &self,
-        buffer: &Buffer,
-        offset: usize,
-        words: *const f32,
-        len: usize,
-        blocking: u32,
-    ) -> Result<Event> {
-        assert!(len > 0 && offset + len <= buffer.len(), "write outside the buffer");
-        let (queue, memory) = (self.raw(), buffer.handle());
-        profile::trace(format_args!("copying {} bytes to the device", 4 * len));
-        // SAFETY: the range lies inside the buffer, and the caller vouches for `words`.
-        let enqueue = || unsafe {
-            command_queue::enqueue_write_buffer(
-                queue,
-                memory,
-                blocking,
-                4 * offset,
-                4 * len,
-                words.cast(),
-                0,
-                ptr::null(),
-            )
-        };
-        let submit = || self.submit("clEnqueueWriteBuffer", || 4 * buffer.len(), enqueue);
-        self.timing("(copy to device)", || submit().inspect(|_| buffer.note_write()))
-    }
-
-    /// Waits for the queue, and reads.
-    pub fn read(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
-        assert!(
-            !cells.is_empty() && offset + cells.len() <= buffer.len(),
-            "read outside the buffer"
-        );
-        let (queue, memory) = (self.raw(), buffer.handle());
-        let (bytes, target) = (size_of_val(cells), cells.as_ptr().cast_mut().cast());
-        profile::trace(format_args!("copying {bytes} bytes to the host"));
-        let _section = Section::open(WAITING);
-        // SAFETY: the range lies inside the buffer, cells allow writes, and a blocking read has
-        // finished with them when it returns.
-        let enqueue = || unsafe {
-            command_queue::enqueue_read_buffer(
-                queue,
-                memory,
-                CL_BLOCKING,
-                4 * offset,
-                bytes,
-                target,
-                0,
-                ptr::null(),
-            )
-        };
-        let submit = || self.submit("clEnqueueReadBuffer", || 4 * buffer.len(), enqueue);
-        self.awaited(self.timing("(copy to host)", submit))?;
-        self.drained();
-        Ok(())
-    }
 }
 
 impl Drop for Queue {
@@ -419,27 +256,4 @@ impl Drop for Queue {
             std::mem::forget(self.staged.take());
         }
     }
-}
-
-fn set_arg(kernel: &Kernel, index: u32, arg: &Arg) -> Result<()> {
-    fn bytes_of<T: ?Sized>(value: &T) -> (usize, *const c_void) {
-        (size_of_val(value), ptr::from_ref(value).cast())
-    }
-    let handle;
-    let (size, value) = match arg {
-        Arg::In(buffer) | Arg::Out(buffer) => {
-            if matches!(arg, Arg::In(_)) {
-                buffer.expect_intact()?;
-            }
-            handle = buffer.handle();
-            bytes_of(&handle)
-        }
-        Arg::Uint(value) => bytes_of(value),
-        Arg::Float(value) => bytes_of(value),
-        Arg::Local(bytes) => (*bytes, ptr::null()),
-        Arg::Words(words) => bytes_of(*words),
-    };
-    // SAFETY: `value` points to `size` live bytes, which the driver copies, or is null for local
-    // memory.
-    unsafe { set_kernel_arg(kernel.kernel.get(), index, size, value) }.check("clSetKernelArg")
 }

@@ -1,4 +1,4 @@
-//! Collects element-wise operations in the open group, and launches it.
+//! Launches a group: as one kernel of its own if it has earned that, and otherwise step by step.
 
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -6,18 +6,18 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::fusion::{Group, Step, View};
+use super::Fuser;
+use super::fusion::{Step, View};
 use super::render::{self, Stride};
-use super::settings::Fusion;
-use super::{Array, Source, Stream, Words};
-use crate::backend::Backend;
 use crate::cl::{Arg, Buffer, Kernel};
-use crate::error::{Result, ensure};
-use crate::expr::{Input, MAX_ARITY, Op, Table, arithmetic};
-use crate::layout::{Grid, Layout, Walk};
+use crate::error::Result;
+use crate::expr::{Input, MAX_ARITY, Table};
+use crate::layout::{Grid, Walk};
+use crate::stream::settings::Fusion;
+use crate::stream::{Source, Stream, Words};
 
 static SOURCE: Source =
-    Source { entry: "elementwise", text: include_str!("../../kernels/elementwise.cl") };
+    Source { entry: "elementwise", text: include_str!("../../../kernels/elementwise.cl") };
 
 /// Elements from which a lone operation gains by a kernel of its own.
 const LARGE: usize = 1 << 18;
@@ -31,26 +31,12 @@ enum Plan {
     Fused(Rc<Kernel>),
 }
 
-pub struct Fuser {
-    mode: Fusion,
-    group: Group<Buffer>,
+#[derive(Default)]
+pub struct Kernels {
     /// Keyed on operations, wiring and stride classes; never on sizes or numbers.
     plans: FxHashMap<Vec<usize>, Plan>,
     key: Vec<usize>,
     unfused: FxHashMap<(*const Table, usize), Kernel>,
-}
-
-impl Fuser {
-    pub fn new(mode: Fusion, parameter_bytes: usize) -> Self {
-        let group = Group::new(parameter_bytes);
-        Self {
-            mode,
-            group,
-            plans: FxHashMap::default(),
-            key: Vec::new(),
-            unfused: FxHashMap::default(),
-        }
-    }
 }
 
 /// A grid's loops as `(size, step)`, with the one to run along first.
@@ -85,112 +71,7 @@ impl Nest {
 }
 
 impl Stream {
-    /// Adds an operation to the open group, which is launched first if the two cannot fuse.
-    pub(super) fn defer(&self, op: &'static Op, out: Array, inputs: &[Input<Array>]) -> Result<()> {
-        ensure!(op.float.is_some(), "only defined for integer tensors");
-        let count = out.layout.count();
-        ensure!(
-            i32::try_from(count).is_ok(),
-            "{count} elements are too many for one operation on a device"
-        );
-        self.flush_held()?;
-        let mut cells: SmallVec<[_; MAX_ARITY]> = SmallVec::new();
-        for input in inputs {
-            cells.push(match input {
-                Input::Tensor(array) => {
-                    self.await_products(array.buffer, false)?;
-                    array.buffer.expect_intact()?;
-                    Input::Tensor((array.buffer, array.layout.walk()))
-                }
-                Input::Number(number) => Input::Number(*number),
-            });
-        }
-        self.await_products(out.buffer, true)?;
-        if out.buffer.is_lost() {
-            // The open group must not read it after it has been declared good again.
-            self.flush_group()?;
-        }
-        let target = (out.buffer, out.layout.walk());
-        let join = || self.fuser.borrow_mut().group.join(op, count, &target, &cells);
-        let join_slices = || self.fuser.borrow_mut().group.join_slices(op, count, &target, &cells);
-
-        if !join() && !join_slices() {
-            self.flush_group()?;
-            if !join() {
-                return self.defer_through_copies(op, out, inputs);
-            }
-        }
-        out.buffer.set_mirror(None);
-        if count == out.buffer.len() {
-            out.buffer.set_lost(false);
-        }
-        if self.fusion() == Fusion::Off { self.flush_group() } else { Ok(()) }
-    }
-
-    pub(super) fn fusion(&self) -> Fusion {
-        self.fuser.borrow().mode
-    }
-
-    /// For operands whose shapes share no loop nest. A contiguous copy suits every nest.
-    fn defer_through_copies(
-        &self,
-        op: &'static Op,
-        out: Array,
-        inputs: &[Input<Array>],
-    ) -> Result<()> {
-        let flat = Layout::run(0, out.layout.count());
-        let mut copies = Vec::new();
-        for array in inputs.iter().filter_map(Input::tensor) {
-            copies.push(self.contiguous_copy(*array)?);
-        }
-        let mut copies = copies.iter().map(|copy| Input::Tensor(Array::new(copy, &flat)));
-        let replaced =
-            inputs.iter().map(|input| input.tensor().and_then(|_| copies.next()).unwrap_or(*input));
-        self.defer(op, out, &replaced.collect::<Vec<_>>())
-    }
-
-    /// A new buffer with the elements in row-major order.
-    pub(super) fn contiguous_copy(&self, array: Array) -> Result<Rc<Buffer>> {
-        let flat = Layout::run(0, array.layout.count());
-        let copy = self.allocate(array.buffer.dtype(), flat.count())?;
-        self.map(&arithmetic::COPY, Array::new(&copy, &flat), &[Input::Tensor(array)])?;
-        Ok(copy)
-    }
-
-    /// Launches the deferred work that must come before a read or write of `buffer`.
-    pub(super) fn flush_for(&self, buffer: &Rc<Buffer>, writes: bool) -> Result<()> {
-        self.await_products(buffer, writes)?;
-        let pending = self.fuser.borrow().group.touches(buffer);
-        if pending { self.flush_group() } else { Ok(()) }
-    }
-
-    /// Whether the open group does nothing but write to `buffer`.
-    pub(super) fn group_only_writes(&self, buffer: &Rc<Buffer>) -> bool {
-        self.fuser.borrow().group.only_writes(buffer)
-    }
-
-    pub(super) fn discard_group(&self) {
-        self.fuser.borrow_mut().group.clear();
-    }
-
-    /// Launches the open group. If that fails, what it should have written is marked as lost.
-    pub(super) fn flush_group(&self) -> Result<()> {
-        let fuser = &mut *self.fuser.borrow_mut();
-        if fuser.group.steps.is_empty() {
-            return Ok(());
-        }
-        // A failure since these joined has been raised already, and only spreads.
-        let doomed = fuser.group.views.iter().any(|view| view.loaded && view.buffer.is_lost());
-        let outcome = if doomed { Ok(()) } else { self.launch_group(fuser) };
-        if doomed || outcome.is_err() {
-            let stored = fuser.group.views.iter().filter(|view| view.stored);
-            stored.for_each(|view| view.buffer.set_lost(true));
-        }
-        fuser.group.clear();
-        outcome
-    }
-
-    fn launch_group(&self, fuser: &mut Fuser) -> Result<()> {
+    pub(super) fn launch_group(&self, fuser: &mut Fuser) -> Result<()> {
         let nest = Nest::new(&fuser.group.grid, &fuser.group.views);
         if let Some(kernel) = self.fused_kernel(fuser, &nest)? {
             let group = &fuser.group;
@@ -212,7 +93,7 @@ impl Stream {
         let outer = nest.outer().max(UNFUSED_OUTER);
         for step in &fuser.group.steps {
             let key = (std::ptr::from_ref(step.op.table), outer);
-            let kernel = match fuser.unfused.entry(key) {
+            let kernel = match fuser.kernels.unfused.entry(key) {
                 Entry::Occupied(built) => built.into_mut(),
                 Entry::Vacant(place) => {
                     let defines = render::unfused(step.op.table, outer);
@@ -226,7 +107,7 @@ impl Stream {
 
     /// The group's own kernel, if it has earned one.
     fn fused_kernel(&self, fuser: &mut Fuser, nest: &Nest) -> Result<Option<Rc<Kernel>>> {
-        let Fuser { mode, group, plans, key, .. } = fuser;
+        let Fuser { mode, group, kernels: Kernels { plans, key, .. } } = fuser;
         let worthwhile = group.steps.len() > 1 || group.grid.count() >= LARGE;
         if *mode == Fusion::Off || (*mode == Fusion::Recurring && !worthwhile) {
             return Ok(None);

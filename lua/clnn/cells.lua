@@ -1,7 +1,7 @@
 -- The element-wise work of one step of each kind of recurrent layer. A device fuses each function
 -- into one launch.
 
-local map = require('cltorch.native').nn.map
+local map = require('cltorch.load_native').nn.map
 
 ---Views of one step, each batch x width. A table of gates has a view for each, and `all`.
 ---@class clnn.Step

@@ -1,0 +1,53 @@
+-- nn.Criterion, the base class of losses.
+
+local clone = require('cltorch.nn.clone')
+local conversion = require('cltorch.nn.conversion')
+
+---@class nn.Criterion
+---@field output number
+---@field gradInput nn.Activity
+local Criterion = torch.class('nn.Criterion')
+
+function Criterion:__init()
+  self.gradInput = torch.Tensor()
+  self.output = 0
+end
+
+function Criterion:updateOutput() end
+
+function Criterion:updateGradInput() end
+
+---@param input nn.Activity
+---@param target any
+---@return number loss
+function Criterion:forward(input, target)
+  return self:updateOutput(input, target)
+end
+
+---@param input nn.Activity
+---@param target any
+---@return nn.Activity gradInput
+function Criterion:backward(input, target)
+  return self:updateGradInput(input, target)
+end
+
+---@return self
+function Criterion:clone()
+  return clone(self)
+end
+
+---@param typeName string
+---@param cache? table
+---@return self
+function Criterion:type(typeName, cache)
+  if not typeName then error('Criterion: must provide a type to convert to', 2) end
+  return conversion.ofFields(self, typeName, cache)
+end
+
+function Criterion:__call__(input, target)
+  self.output = self:forward(input, target)
+  self.gradInput = self:backward(input, target)
+  return self.output, self.gradInput
+end
+
+conversion.defineShortcuts(Criterion)

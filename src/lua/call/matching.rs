@@ -1,0 +1,149 @@
+//! Decides whether a call's arguments fit a signature, and which parameter takes each.
+
+use super::{Call, Slot};
+use crate::dtype::DType;
+use crate::error::Error;
+use crate::lua::object::Object;
+use crate::lua::signature::{Missing, Parameter, Signature, Takes};
+use crate::lua::stack::Value;
+use crate::tensor::{Class, Storage, Tensor};
+
+impl Call {
+    /// Matches the arguments to `signature`, if they fit.
+    #[inline]
+    pub fn bind(&mut self, signature: &Signature) -> bool {
+        self.slots.clear();
+        signature.counts.contains(&self.arguments)
+            && self.bind_from(&signature.parameters, 0, None)
+            && (!signature.has_companions || self.companions_fit(signature))
+    }
+
+    /// `class` is the call's type, once a tensor has fixed it.
+    fn bind_from(
+        &mut self,
+        parameters: &[Parameter],
+        mut at: usize,
+        mut class: Option<Class>,
+    ) -> bool {
+        for (i, parameter) in parameters.iter().enumerate() {
+            let taken = self.take(parameter, at, class);
+            if parameter.missing == Missing::Refused {
+                let Some(next) = taken else { return false };
+                self.slots.push(Slot::Given(at));
+                (at, class) = next;
+                continue;
+            }
+            if let Some((next, next_class)) = taken {
+                let bound = self.slots.len();
+                self.slots.push(Slot::Given(at));
+                if self.bind_from(&parameters[i + 1..], next, next_class) {
+                    return true;
+                }
+                self.slots.truncate(bound);
+            }
+            let slot = match parameter.missing {
+                Missing::Receiver if self.take(parameter, 0, class).is_none() => return false,
+                Missing::Receiver => Slot::Given(0),
+                Missing::Number(number) => Slot::Number(number),
+                _ => Slot::Absent,
+            };
+            self.slots.push(slot);
+            // An explicit nil stands for a missing argument.
+            at += usize::from(matches!(self.values.get(at), Some(Value::Nil)));
+        }
+        at >= self.arguments
+    }
+
+    /// Where the next argument is if `parameter` takes this one, and the call's type then.
+    #[inline(always)]
+    fn take(
+        &mut self,
+        parameter: &Parameter,
+        at: usize,
+        class: Option<Class>,
+    ) -> Option<(usize, Option<Class>)> {
+        let is_longs = |storage: &Storage| storage.place().class() == Class::Host(DType::Long);
+        let fits = match (parameter.takes, self.values.get(at).unwrap_or(&Value::Nil)) {
+            (Takes::Tensor, Value::Object(Object::Tensor(tensor))) => {
+                let fits = class.is_none_or(|class| class == tensor.class())
+                    && parameter.rank.is_none_or(|rank| rank == tensor.layout().rank())
+                    && (at == 0 || parameter.returned || !tensor.is_point());
+                return fits.then(|| (at + 1, Some(tensor.class())));
+            }
+            (Takes::Companion(dtype), Value::Object(Object::Tensor(tensor))) => {
+                [Class::Host(dtype), Class::Cl].contains(&tensor.class())
+            }
+            (Takes::Scalar, Value::Object(Object::Tensor(tensor))) => tensor.is_point(),
+            (Takes::Number | Takes::Scalar, value) => value.number().is_some(),
+            (Takes::Longs | Takes::Sizes, Value::Object(Object::Storage(storage))) => {
+                is_longs(storage)
+            }
+            (Takes::Sizes, _) => {
+                let end = at
+                    + self
+                        .values
+                        .iter()
+                        .skip(at)
+                        .take_while(|value| value.number().is_some())
+                        .count();
+                if end + 1 == self.arguments {
+                    self.named_class = Class::of_tensor_name(&self.stack.bytes(end as i32 + 1));
+                }
+                return (end > at)
+                    .then_some((end + usize::from(self.named_class.is_some()), class));
+            }
+            (Takes::Rest, _) => return Some((self.arguments.max(at), class)),
+            (Takes::AnyTensor, Value::Object(Object::Tensor(_)))
+            | (Takes::Storage, Value::Object(Object::Storage(_)))
+            | (Takes::Generator, Value::Object(Object::Generator(_)))
+            | (Takes::List | Takes::Table, Value::Table)
+            | (Takes::Boolean, Value::Boolean(_))
+            | (Takes::Text, Value::Text(_))
+            | (Takes::Value, _) => true,
+            _ => false,
+        };
+        fits.then_some((at + 1, class))
+    }
+
+    /// The given tensors for parameters that `wanted` picks.
+    pub(super) fn tensors<'a>(
+        &'a self,
+        signature: &'a Signature,
+        wanted: fn(Takes) -> bool,
+    ) -> impl Iterator<Item = &'a Tensor> {
+        let picked = signature
+            .parameters
+            .iter()
+            .zip(&self.slots)
+            .filter(move |(parameter, _)| wanted(parameter.takes));
+        picked.filter_map(
+            |(_, slot)| if let Slot::Given(at) = slot { self.tensor_at(*at) } else { None },
+        )
+    }
+
+    /// A ClTensor is an index, mask or scalar only in a call on the device.
+    fn companions_fit(&self, signature: &Signature) -> bool {
+        let on_device = |tensor: &Tensor| tensor.class() == Class::Cl;
+        !self
+            .tensors(signature, |takes| matches!(takes, Takes::Companion(_) | Takes::Scalar))
+            .any(on_device)
+            || self.tensors(signature, |takes| takes == Takes::Tensor).all(on_device)
+    }
+
+    pub fn mismatch(&self, signatures: &[Signature]) -> Error {
+        let describe = |(value, index): (&Value, i32)| match value {
+            Value::Object(Object::Tensor(tensor)) => {
+                format!("{}Tensor~{}D", tensor.class().word(), tensor.layout().rank())
+            }
+            Value::Object(object) => object.kind().name().replace("torch.", ""),
+            _ => self.stack.type_name(index),
+        };
+        let given: Vec<String> = self.values.iter().zip(1..).map(describe).collect();
+        let given = if given.is_empty() { "none".into() } else { given.join(" ") };
+        let expected: Vec<String> = signatures.iter().map(Signature::describe).collect();
+        Error::Invalid(format!(
+            "invalid arguments: {given}\nexpected arguments: {}",
+            expected.join(" | ")
+        ))
+    }
+}
