@@ -129,13 +129,12 @@ end
 ---Compares our side of a row with the same at a larger size.
 ---@param small bench.Row
 ---@param large bench.Row
----@return {name: string, time: bench.Spread, memory: number?} growth
+---@return {name: string, time: bench.Spread, memory: number?, compiled: boolean}
 function measure.growth(small, large)
   return withWorkers(function(folder, workers)
-    local both, ratios, bytes = {}, {}, {}
+    local both, ratios, bytes, compiled = {}, {}, {}, false
     for i, row in ipairs { small, large } do
       paths.mkdir(folder .. '/' .. i)
-      if row.whole then rehearse(row, folder .. '/' .. i, workers) end
       both[i] = fastest('cltorch', row, folder .. '/' .. i, workers)
     end
     for round = 1, small.rounds do
@@ -144,9 +143,11 @@ function measure.growth(small, large)
     for i, side in ipairs(both) do
       local facts = factsOf(side, 'facts')
       bytes[i] = facts.peakBytes and facts.peakBytes - facts.driverBytes
+      compiled = compiled or facts.compiles > 0
     end
     local memory = bytes[1] and bytes[2] / bytes[1]
-    return { name = small.name, time = measure.spread(ratios), memory = memory }
+    local spread = measure.spread(ratios)
+    return { name = small.name, time = spread, memory = memory, compiled = compiled }
   end)
 end
 

@@ -115,6 +115,8 @@ local function listGrowthJobs(results, scale, factor)
   for i, row in ipairs(require('bench.rows')(scale)) do
     local function run()
       local growth = measure.growth(row, larger[i])
+      -- The compiler's memory must not count.
+      if growth.compiled then growth = measure.growth(row, larger[i]) end
       table.insert(results.growth, growth)
       local format, time = '%-27s time %5.1fx (%.1f-%.1f), memory %.1fx', growth.time
       say(format, row.name, time.median, time.least, time.most, growth.memory or 0 / 0)

@@ -48,7 +48,8 @@ end
 
 function tensors.sort(side, count)
   local x = side.place(random(count))
-  local values, positions = x:sort()
+  -- A float cannot hold larger indices.
+  local values, positions = x.new(), count > 2 ^ 24 and torch.LongTensor() or select(2, x:sort())
   return work(values, function()
     torch.sort(values, positions, x)
   end)
