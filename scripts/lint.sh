@@ -10,6 +10,7 @@ cargo clippy --all-targets -- -D warnings
 luacheck --quiet .
 
 if have stylua; then stylua --check .; else say 'stylua was not found: Lua format not checked'; fi
+if have actionlint; then actionlint; else say 'actionlint was not found: workflow not checked'; fi
 if have shellcheck; then
   shellcheck --shell=sh --external-sources --source-path=scripts bin/clth .ci/run scripts/*.sh
 else

@@ -2,7 +2,7 @@
 
 local quit = paths.dofile('../support/script.lua').quit
 
-local MANUAL = paths.concat(paths.dirname(paths.thisfile()), '../../docs')
+local MANUAL = paths.dirname(paths.thisfile()) .. '/../../docs'
 
 local corpus = {}
 
