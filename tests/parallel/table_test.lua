@@ -156,6 +156,18 @@ case(
 ]]
 )
 
+test('beside an installed cunn, it leaves the name free', function()
+  check.withFolder(function(folder)
+    check.writeFile(folder .. '/cunn.lua', "torch.class('nn.DataParallelTable', 'nn.Container')")
+    local code = [[
+      require 'clnn' require 'cunn'
+      local net = clnn.DataParallelTable(1):add(nn.Identity()):cl()
+      io.write(torch.type(net:clone()), ' ', net:forward(torch.ones(3)):sum())]]
+    local path = ('LUA_PATH=%s'):format(check.quote(folder .. '/?.lua;;'))
+    check.equal(check.script(code, path), 'clnn.DataParallelTable 3')
+  end)
+end)
+
 if isPocl then
   test('two or three devices train the character LSTM as one does', function()
     support.withText(function(folder)

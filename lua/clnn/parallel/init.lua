@@ -2,7 +2,6 @@
 
 local Replicas = require('clnn.parallel.replicas')
 local batches = require('clnn.parallel.batches')
-local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
 local devices = require('cltorch.nn.devices')
 local scratch = require('cltorch.nn.scratch')
@@ -11,10 +10,16 @@ local stored = require('clnn.parallel.stored')
 ---`underCuda` is set by `clth --cuda-as-cl`.
 local parallel = { underCuda = false }
 
+-- Where a real cunn may be loaded, the name is its own, and defining it twice would be an error.
+local nameIsTaken = not package.preload.cunn and package.searchpath('cunn', package.path)
+local PACKAGE = nameIsTaken and 'clnn' or 'nn'
+
 ---@class nn.DataParallelTable: nn.Container
 ---@field dimension integer along which batches are split
 ---@field gpuAssignments integer[] the first device holds the module, the outputs and the gradients
-local Table, Container = class('DataParallelTable', 'Container')
+local Table, Container = torch.class(PACKAGE .. '.DataParallelTable', 'nn.Container')
+clnn.DataParallelTable = _G[PACKAGE].DataParallelTable
+if not nameIsTaken then stored.defineHelpers() end
 
 local function isCount(value)
   return type(value) == 'number' and value >= 1 and value % 1 == 0

@@ -1,7 +1,6 @@
 -- nn.DataParallelTable in a .t7 file. As in cunn, the list of devices comes first, and the fields
 -- after it hold the first replica alone. Version 1 has only fields, with every replica.
 
-local aliases = require('cltorch.t7.classes').aliases
 local container = require('cltorch.nn.container')
 
 local Container = torch.getmetatable('nn.Container')
@@ -12,9 +11,11 @@ local stored = { VERSION = 3, FIRST_WITH_DEVICES = 2 }
 local CUNN_FIELDS = 'impl flattenedParams inputGpu outputGpu gradInputGpu gradOutputGpu buffer'
   .. ' typeStr usenccl needsSync maxUsedGpu'
 
--- `impl` is an object of one of these classes. Any class that takes plain fields can read it.
-for _, name in ipairs({ 'Basic', 'Threads' }) do
-  aliases['nn.DataParallelTable.' .. name] = { class = 'nn.Module' }
+---Defines the classes of cunn's `impl`, so that it can be read and dropped.
+function stored.defineHelpers()
+  for _, name in ipairs({ 'Basic', 'Threads' }) do
+    torch.class('nn.DataParallelTable.' .. name, {})
+  end
 end
 
 ---@param self nn.DataParallelTable
