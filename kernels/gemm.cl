@@ -2,13 +2,19 @@
 // MAX_TERMS, and FACTORS(X), which applies X to the number of each factor.
 
 #define FACTOR_PARAMETER(i) global const float *factor##i,
-#define FACTOR(i) factor##i,
+// Choosing among them needs no array of pointers, which a GPU would keep in slow memory.
+#define CHOOSE(i) wanted == i ? factor##i :
+#define FACTOR(result, number)                 \
+  global const float *result;                  \
+  {                                            \
+    const uint wanted = number;                \
+    result = FACTORS(CHOOSE) factor0;          \
+  }
 
 // The blocks are a parameter, because PoCL miscompiles local arrays that reach a function that is
 // not inlined.
 kernel void gemm(const Product p, global float *out, global const float *addend,
                  FACTORS(FACTOR_PARAMETER) local Block *blocks) {
-  global const float *factors[] = {FACTORS(FACTOR)};
   const uint tiles = p.tiles_m * p.tiles_n, tile = get_group_id(0) % tiles;
   const uint slab = get_group_id(0) / tiles, k0 = slab % p.splits * p.piece;
   const uint m0 = tile / p.tiles_n * p.tile_m, n0 = tile % p.tiles_n * p.tile_n;
@@ -17,8 +23,10 @@ kernel void gemm(const Product p, global float *out, global const float *addend,
   addend += p.addend_offset + batch * p.addend.batch;
 
   for (uint i = 0; i < (MAX_TERMS == 1 ? 1 : p.term_count); i++) {
-    global const float *a = factors[2 * i] + p.terms[i].a_offset + batch * p.a.batch;
-    global const float *b = factors[2 * i + 1] + p.terms[i].b_offset + batch * p.b.batch;
+    FACTOR(a, 2 * i)
+    FACTOR(b, 2 * i + 1)
+    a += p.terms[i].a_offset + batch * p.a.batch;
+    b += p.terms[i].b_offset + batch * p.b.batch;
     multiply_tile(&p, m0, n0, min(p.piece, p.k - k0), p.terms[i].alpha, out, addend,
                   CELL(a, p.a, 0, k0), CELL(b, p.b, k0, 0), blocks);
   }

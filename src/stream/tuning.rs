@@ -38,7 +38,9 @@ fn power_of_two_at_most(limit: usize) -> usize {
 
 impl Tuning {
     pub fn new(info: &DeviceInfo, forced: Option<Family>) -> Self {
-        let natural = if info.kind == DeviceType::Cpu { Family::Cpu } else { Family::Gpu };
+        // Mesa runs a CPU as it runs a GPU, with a work-item in each lane of a vector.
+        let is_cpu = info.kind == DeviceType::Cpu && info.platform_name != "rusticl";
+        let natural = if is_cpu { Family::Cpu } else { Family::Gpu };
         let (family, units) = (forced.unwrap_or(natural), info.compute_units);
         let (width, max_team) = match family {
             Family::Cpu => (if info.vector_width >= 16 { 16 } else { 8 }, 1),
