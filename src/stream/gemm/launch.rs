@@ -126,8 +126,8 @@ impl<'a> Launch<'a> {
         let room = if sum.terms.len() == 1 { 1 } else { MAX_TERMS };
         let source = if matches!(tiles, Tiles::Cpu(_)) { &CPU } else { &GPU };
         let kernel = stream.kernel(source, tiles.variant(room), || {
-            let factors: String = (0..2 * room).map(|i| format!(" X({i})")).collect();
-            tiles.macros([format!("MAX_TERMS {room}"), format!("FACTORS(X){factors}")])
+            let terms: String = (0..room).map(|i| format!(" X({i})")).collect();
+            tiles.macros([format!("MAX_TERMS {room}"), format!("TERMS(X){terms}")])
         })?;
         Ok((tiles.items() <= kernel.max_group_size).then_some(Self {
             stream,
