@@ -24,4 +24,13 @@ if home and not home:find('[;?]') then
 end
 
 local status = require('cltorch.launcher').run(arg[1], { select(2, ...) })
-if status ~= 0 then os.exit(status, true) end
+if status == 0 then return end
+
+-- MPICH's mpirun ignores the status of a rank that has not yet joined the job, and the others would
+-- wait for it forever. It does notice a signal.
+local hasJoined = type(package.loaded['cltorch.mpi']) == 'table'
+if (tonumber(os.getenv('PMI_SIZE') or '') or 1) > 1 and not hasJoined then
+  local SIGTERM = 15
+  require('cltorch.libc').raise(SIGTERM)
+end
+os.exit(status, true)

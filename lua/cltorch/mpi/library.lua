@@ -2,6 +2,8 @@
 -- and the one that MPICH shares with Intel MPI, MVAPICH and Cray's.
 
 local ffi = require('ffi')
+local libc = require('cltorch.libc')
+local paths = require('paths')
 
 local library = {}
 
@@ -86,16 +88,19 @@ function library.announcedSize()
   return row and row.isSize and tonumber(variable(row.variable)) or nil
 end
 
--- An MPI outside the system's folders keeps its library beside the folder of its `mpirun`.
+-- The program that started this process, where the system tells.
+local function parentProgram()
+  local path = ffi.new('char[4096]')
+  local length = libc.readlink(('/proc/%d/exe'):format(libc.getppid()), path, ffi.sizeof(path))
+  return length > 0 and ffi.string(path, length) or nil
+end
+
+-- An MPI outside the system's folders keeps its library beside the folder of its launcher.
 local function folders()
   local found = {}
-  for folder in (variable('PATH') or ''):gmatch('[^:]+') do
-    local program = folder:find('^/') and io.open(folder .. '/mpirun')
-    if program then
-      program:close()
-      found[#found + 1] = folder .. '/../lib/'
-      break
-    end
+  for _, program in ipairs({ parentProgram() or '', paths.findprogram('mpirun') or '' }) do
+    local folder = program:find('^/') and paths.concat(paths.dirname(program), '../lib') .. '/'
+    if folder and folder ~= found[1] then found[#found + 1] = folder end
   end
   found[#found + 1] = ''
   return found
