@@ -6,7 +6,7 @@ local sides = require 'bench.sides'
 local writeText = require 'bench.work.text'
 
 local SCRIPT = paths.dirname(sides.CLTH) .. '/../examples/char_lstm.lua'
-local ROUNDS = 7
+local ROUNDS = 15
 -- The script's last line of progress then covers all iterations but the first.
 local SECONDS = 2
 

@@ -66,7 +66,7 @@ local function addProducts(add, scaled)
   end
 
   squares('OpenBLAS', 0.9, function(n)
-    return { calls = n > 1024 and 1 or n > 512 and 5 or 21 }
+    return { calls = n > 1024 and 3 or n > 512 and 5 or 21, rounds = 11 }
   end)
   product('mm 1024 NN, AVX2', 'OpenBLAS', 0.8, { 1024, 1024, 1024 }, 'NN', 1, {
     variables = AVX2,

@@ -13,13 +13,13 @@ local function mpirun(ranks, seconds)
   return format:format(PERMISSIONS, seconds or 200, ranks)
 end
 
-local function job(code, interpreter)
+local function job(code, interpreter, prelude)
   local timer = torch.Timer()
   local output, status = check.shell(
     ('%s %s -e %s </dev/null'):format(
       mpirun(2, 40),
       interpreter or check.clth,
-      check.quote("local mpi = require 'cltorch.mpi' " .. code)
+      check.quote((prelude or '') .. " local mpi = require 'cltorch.mpi' " .. code)
     )
   )
   assert(timer:time().real < 30, 'the job hung:\n' .. output)
@@ -58,6 +58,15 @@ for _, row in ipairs {
     check.matches(output, message)
   end)
 end
+
+test('an error before a rank has joined ends the job too', function()
+  local prelude = [[
+    local rank = os.getenv('PMI_RANK') or os.getenv('OMPI_COMM_WORLD_RANK')
+    assert(rank == '0', 'no disk')]]
+  local output, status = job('mpi.barrier()', nil, prelude)
+  assert(status ~= 0, output)
+  check.matches(output, 'clth: [^\n]*no disk')
+end)
 
 test(
   '2 and 4 ranks train the character LSTM as one device does, and rank 0 alone speaks',
