@@ -77,13 +77,13 @@ local function addProducts(add, scaled)
     product(name, 'OpenBLAS', 0.8, small, small[4], 200, { group = "char-rnn's three products" })
   end
   squares('CLBlast', 5, function(n)
-    return { calls = 1, rounds = n > 1024 and 2 or 3 }
+    return { calls = n > 512 and 1 or 7, rounds = n > 1024 and 2 or 3 }
   end)
 end
 
 local function addVectors(add, scaled)
   local count = scaled(2 ^ 24)
-  add('add 16M', 'OpenBLAS', 0.9, { 'add', count }, { calls = 9 })
+  add('add 16M', 'OpenBLAS', 0.9, { 'add', count }, { calls = 9, rounds = 15 })
   for dim = 0, 2 do
     local name = 'sum 4096x4096' .. (dim > 0 and ', dimension ' .. dim or '')
     local row = { calls = 3, rounds = 5, group = 'sum 4096x4096' }

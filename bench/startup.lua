@@ -30,9 +30,7 @@ function startup.require()
   return measure.spread(times).median
 end
 
----@param row bench.Row a training script, whose worker is ready after one iteration
----@return number seconds from the start to the end of that iteration, with empty kernel caches
-function startup.cold(row)
+local function coldStart(row)
   return shell.withFolder(function(folder)
     local empty = {}
     for _, name in ipairs {
@@ -49,6 +47,12 @@ function startup.cold(row)
     worker:stop()
     return seconds
   end)
+end
+
+---@param row bench.Row a training script, whose worker is ready after one iteration
+---@return number seconds from the start to the end of that iteration, with empty kernel caches
+function startup.cold(row)
+  return measure.spread({ coldStart(row), coldStart(row), coldStart(row) }).median
 end
 
 return startup

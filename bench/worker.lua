@@ -43,10 +43,11 @@ function side.place(value)
   return onDevice and value:cl() or value
 end
 
-local function peakBytes()
+-- `field` is VmHWM for the peak, or VmRSS for the present.
+local function residentBytes(field)
   local status = io.open('/proc/self/status')
   if not status then return nil end
-  local kilobytes = status:read('*a'):match('VmHWM:%s*(%d+)')
+  local kilobytes = status:read('*a'):match(field .. ':%s*(%d+)')
   status:close()
   return kilobytes and 1024 * kilobytes
 end
@@ -97,7 +98,7 @@ local function time(work, calls)
 end
 
 local function finish(work)
-  side.facts.peakBytes = peakBytes()
+  side.facts.peakBytes = residentBytes('VmHWM')
   if work then floats.write(('%s/%s.answer'):format(side.folder, side.name), work.answer()) end
   local words = {}
   for name, value in pairs(side.facts) do
@@ -109,9 +110,9 @@ end
 torch.setdefaulttensortype('torch.FloatTensor')
 if onDevice then
   require 'cltorch'
-  local before = peakBytes()
+  local before = residentBytes('VmRSS')
   torch.ClTensor(1):fill(1):sum()
-  side.facts.driverBytes = before and peakBytes() - before
+  side.facts.driverBytes = before and residentBytes('VmRSS') - before
 end
 torch.manualSeed(1)
 
