@@ -27,6 +27,7 @@ local MODULES = {
 ---@field run fun() the timed call
 ---@field prepare? fun() comes before each call, untimed
 ---@field answer fun(): torch.Tensor
+---@field isScript? boolean its set-up is part of its memory
 ---@field wait? fun() returns once the device is idle
 
 ---@class bench.Side
@@ -50,6 +51,15 @@ local function residentBytes(field)
   local kilobytes = status:read('*a'):match(field .. ':%s*(%d+)')
   status:close()
   return kilobytes and 1024 * kilobytes
+end
+
+-- The host's copies of the operands are garbage by now, and are not the work's memory.
+local function restartPeak()
+  collectgarbage()
+  local control = io.open('/proc/self/clear_refs', 'w')
+  if not control then return end
+  control:write('5')
+  control:close()
 end
 
 local function openWork(name, words)
@@ -117,6 +127,7 @@ end
 torch.manualSeed(1)
 
 local work = openWork(arg[3], { unpack(arg, 4) })
+if not work.isScript then restartPeak() end
 reply('ready')
 for line in io.stdin:lines() do
   local calls = tonumber(line:match('^time (%d+)'))

@@ -28,6 +28,7 @@ local function stepping(path, options, optimiser, beforeFirstStep)
   run()
   return {
     run = run,
+    isScript = true,
     answer = function()
       return torch.FloatTensor({ unpack(losses, 1, math.min(#losses, COMPARED_LOSSES)) })
     end,
