@@ -160,11 +160,16 @@ test('beside an installed cunn, it leaves the name free', function()
   check.withFolder(function(folder)
     check.writeFile(folder .. '/cunn.lua', "torch.class('nn.DataParallelTable', 'nn.Container')")
     local code = [[
-      require 'clnn' require 'cunn'
+      local loaded = torch.load(os.getenv('MODEL'))
+      assert(torch.type(loaded) == 'clnn.DataParallelTable' and #loaded == 1)
+      require 'cunn'
       local net = clnn.DataParallelTable(1):add(nn.Identity()):cl()
       io.write(torch.type(net:clone()), ' ', net:forward(torch.ones(3)):sum())]]
-    local path = ('LUA_PATH=%s'):format(check.quote(folder .. '/?.lua;;'))
-    check.equal(check.script(code, path), 'clnn.DataParallelTable 3')
+    local model = 'MODEL=' .. check.quote(folder .. '/model.t7')
+    local saving = "torch.save(os.getenv('MODEL'), nn.DataParallelTable():add(nn.Tanh()))"
+    check.script("require 'clnn' " .. saving, model)
+    local path = (' LUA_PATH=%s'):format(check.quote(folder .. '/?.lua;;'))
+    check.equal(check.script(code, model .. path), 'clnn.DataParallelTable 3')
   end)
 end)
 

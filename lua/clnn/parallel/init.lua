@@ -11,7 +11,7 @@ local stored = require('clnn.parallel.stored')
 local parallel = { underCuda = false }
 
 -- Where a real cunn may be loaded, the name is its own, and defining it twice would be an error.
-local nameIsTaken = not package.preload.cunn and package.searchpath('cunn', package.path)
+local nameIsTaken = not package.preload.cunn and package.searchpath('cunn', package.path) ~= nil
 local PACKAGE = nameIsTaken and 'clnn' or 'nn'
 
 ---@class nn.DataParallelTable: nn.Container
@@ -19,7 +19,7 @@ local PACKAGE = nameIsTaken and 'clnn' or 'nn'
 ---@field gpuAssignments integer[] the first device holds the module, the outputs and the gradients
 local Table, Container = torch.class(PACKAGE .. '.DataParallelTable', 'nn.Container')
 clnn.DataParallelTable = _G[PACKAGE].DataParallelTable
-if not nameIsTaken then stored.defineHelpers() end
+stored.register(nameIsTaken)
 
 local function isCount(value)
   return type(value) == 'number' and value >= 1 and value % 1 == 0

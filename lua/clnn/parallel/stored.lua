@@ -1,6 +1,7 @@
 -- nn.DataParallelTable in a .t7 file. As in cunn, the list of devices comes first, and the fields
 -- after it hold the first replica alone. Version 1 has only fields, with every replica.
 
+local aliases = require('cltorch.t7.classes').aliases
 local container = require('cltorch.nn.container')
 
 local Container = torch.getmetatable('nn.Container')
@@ -11,10 +12,13 @@ local stored = { VERSION = 3, FIRST_WITH_DEVICES = 2 }
 local CUNN_FIELDS = 'impl flattenedParams inputGpu outputGpu gradInputGpu gradOutputGpu buffer'
   .. ' typeStr usenccl needsSync maxUsedGpu'
 
----Defines the classes of cunn's `impl`, so that it can be read and dropped.
-function stored.defineHelpers()
-  for _, name in ipairs({ 'Basic', 'Threads' }) do
-    torch.class('nn.DataParallelTable.' .. name, {})
+---Makes cunn's class names readable, with those of its `impl`, which is then dropped.
+---@param nameIsTaken boolean whether they must stay undefined, so that only our reader knows them
+function stored.register(nameIsTaken)
+  aliases['nn.DataParallelTable'] = { class = 'clnn.DataParallelTable' }
+  for _, name in ipairs({ 'nn.DataParallelTable.Basic', 'nn.DataParallelTable.Threads' }) do
+    aliases[name] = { class = 'nn.Module' }
+    if not nameIsTaken then torch.class(name, {}) end
   end
 end
 
