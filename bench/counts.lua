@@ -44,7 +44,7 @@ local function report(name, output, kernel, multiplyAdds)
   print(('%-40s %12.2f %12.3f %12.2f %13.3f'):format(name, unpack(figures)))
 end
 
-if shell.output { 'sh', '-c', 'command -v oclgrind' } == '' then
+if not paths.findprogram('oclgrind') then
   error('Oclgrind was not found. To install it, run: sh scripts/setup.sh simulator', 0)
 end
 print('For each multiply-add. One vector instruction makes four, so 0.25 is the least.\n')

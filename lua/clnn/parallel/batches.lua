@@ -68,7 +68,7 @@ end
 
 local function joinTensors(joined, parts, dimension)
   if parts[1]:dim() == 0 then return joined:set() end
-  local sizes, length = parts[1]:size(), 0
+  local sizes = parts[1]:size()
   for _, part in ipairs(parts) do
     local fits = part:dim() == #sizes and part:dim() >= dimension
     for d = 1, #sizes do
@@ -78,16 +78,8 @@ local function joinTensors(joined, parts, dimension)
       local found = shapes.describe(part)
       reject('results of size %s cannot be joined along dimension %d', found, dimension)
     end
-    length = length + part:size(dimension)
   end
-  sizes[dimension] = length
-  joined:resize(sizes)
-  local first = 1
-  for _, part in ipairs(parts) do
-    joined:narrow(dimension, first, part:size(dimension)):copy(part)
-    first = first + part:size(dimension)
-  end
-  return joined
+  return shapes.join(joined, parts, dimension)
 end
 
 ---@param buffers any what an earlier call returned

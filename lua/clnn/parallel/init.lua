@@ -228,12 +228,7 @@ function Table:type(typeName, cache)
   scratch.release(self)
   local isDevice = torch.getmetatable(typeName) == torch.getmetatable('torch.ClTensor')
   if not (isDevice and self.modules[1]) then return Container.type(self, typeName, cache) end
-  local device = assigned(self)[1]
-  cache = cache or {}
-  devices.place(self.modules[1], device, cache)
-  return cltorch.withDevice(device, function()
-    return Container.type(self, 'torch.ClTensor', cache)
-  end)
+  return devices.placeContainer(self, assigned(self)[1], cache)
 end
 
 function Table:__tostring__()

@@ -1,10 +1,9 @@
 -- The REPL. When standard input is not a terminal it shows only results.
 
-local ffi = require 'ffi'
+local libc = require 'cltorch.libc'
 local protect = require 'cltorch.launcher.protect'
 local torch = require 'torch'
 
-ffi.cdef 'void *clth_signal(int, void *) asm("signal");'
 local SIGINT = 2
 
 local HELP = [[
@@ -36,9 +35,9 @@ end
 -- LuaJIT's handler turns one Ctrl-C into a Lua error, and lets the next end the process. The
 -- function returned here puts the handler back.
 local function interruptRestorer()
-  local handler = ffi.C.clth_signal(SIGINT, nil)
+  local handler = libc.signal(SIGINT, nil)
   local function restore()
-    ffi.C.clth_signal(SIGINT, handler)
+    libc.signal(SIGINT, handler)
   end
   restore()
   return restore

@@ -109,10 +109,10 @@ end
 local function candidates()
   local named = variable('CLTORCH_MPI_LIBRARY')
   if named then return { named } end
-  local list, families = {}, { unpack(launcher().families) }
+  local list, places, families = {}, folders(), { unpack(launcher().families) }
   families[#families + 1] = 'any'
   for _, family in ipairs(families) do
-    for _, folder in ipairs(folders()) do
+    for _, folder in ipairs(places) do
       for _, file in ipairs(FILES[family]) do
         list[#list + 1] = folder .. file
       end

@@ -1,6 +1,7 @@
 -- Which device a module is on, and moving it to another.
 
 local scratch = require('cltorch.nn.scratch')
+local shapes = require('clnn.shapes')
 
 local devices = {}
 
@@ -10,7 +11,7 @@ function devices.of(module)
   if module:type() ~= 'torch.ClTensor' then return nil end
   local parameters = module:parameters()
   local witness = parameters and parameters[1] or module.output
-  return torch.type(witness) == 'torch.ClTensor' and witness:getDevice() or 0
+  return shapes.onDevice(witness) and witness:getDevice() or 0
 end
 
 ---Converts a module to ClTensors on one device. One that is already there keeps its tensors.
@@ -27,10 +28,23 @@ function devices.place(module, device, cache)
   return module
 end
 
+---As `place`, for a container of one module, which calls this from its own `type`.
+---@param container nn.Container
+---@param device integer
+---@param cache? table
+---@return nn.Container container
+function devices.placeContainer(container, device, cache)
+  cache = cache or {}
+  devices.place(container.modules[1], device, cache)
+  return cltorch.withDevice(device, function()
+    return torch.getmetatable('nn.Container').type(container, 'torch.ClTensor', cache)
+  end)
+end
+
 ---@param tensor torch.Tensor
 ---@return torch.Tensor empty of the same type and on the same device; `new` takes the current one
 function devices.like(tensor)
-  if torch.type(tensor) ~= 'torch.ClTensor' then return tensor.new() end
+  if not shapes.onDevice(tensor) then return tensor.new() end
   return cltorch.withDevice(tensor:getDevice(), tensor.new)
 end
 
@@ -55,7 +69,7 @@ end
 ---@param device integer
 ---@return torch.ClTensor buffer itself if it is a tensor on that device, and otherwise a new one
 function devices.tensor(buffer, device)
-  if torch.type(buffer) == 'torch.ClTensor' and buffer:getDevice() == device then return buffer end
+  if shapes.onDevice(buffer) and buffer:getDevice() == device then return buffer end
   return cltorch.withDevice(device, torch.ClTensor)
 end
 

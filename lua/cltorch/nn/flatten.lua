@@ -2,6 +2,7 @@
 -- and the parts of a storage that no tensor reaches are dropped.
 
 local devices = require('cltorch.nn.devices')
+local shapes = require('clnn.shapes')
 
 local function extent(tensor)
   local first = tensor:storageOffset()
@@ -19,7 +20,7 @@ local function groupByStorage(tensors)
       local message = 'cannot flatten parameters of two types, %s and %s'
       error(message:format(torch.type(tensors[1]), torch.type(tensor)), 0)
     end
-    if torch.type(tensor) == 'torch.ClTensor' and tensor:getDevice() ~= tensors[1]:getDevice() then
+    if shapes.onDevice(tensor) and tensor:getDevice() ~= tensors[1]:getDevice() then
       local message = 'cannot flatten parameters that are on devices %d and %d'
       error(message:format(tensors[1]:getDevice(), tensor:getDevice()), 0)
     end

@@ -75,11 +75,7 @@ devices.defineAllocating(GPU, Container)
 
 function GPU:type(typeName, cache)
   if typeName ~= 'torch.ClTensor' then return Container.type(self, typeName, cache) end
-  cache = cache or {}
-  devices.place(self.modules[1], self.device, cache)
-  return cltorch.withDevice(self.device, function()
-    return Container.type(self, typeName, cache)
-  end)
+  return devices.placeContainer(self, self.device, cache)
 end
 
 ---@param device? integer
