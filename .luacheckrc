@@ -7,3 +7,6 @@ exclude_files = {'target/', 'build/'}
 -- Torch7's packages publish themselves as globals, and scripts rely on it.
 globals = {'cltorch', 'clnn', 'cudnn', 'cunn', 'cutorch', 'image',
            'nn', 'nngraph', 'optim', 'paths', 'sys', 'torch', 'xlua'}
+
+-- It catches what CmdLine prints, and its exit.
+files['tests/conformance/host/cmdline.lua'] = {ignore = {'122'}}
