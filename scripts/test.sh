@@ -1,52 +1,50 @@
 #!/bin/sh
-# Runs every test suite, each in a process of its own, and adds up their results.
+# Runs every test suite, each in a process of its own, and adds up their results. Compiling kernels
+# takes most of the time, on one core, so TEST_JOBS suites run at once: by default one for each core.
 . "$(dirname -- "$0")/common.sh"
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+results=$(mktemp)
+trap 'rm -f "$results"' EXIT
 trap 'exit 130' INT TERM
 
-passed=0 failed=0 broken=
-
-# suite NAME COMMAND...: shows the command's output, and counts its "N passed, N failed" lines.
-suite() {
+# each_family NAME COMMAND...
+each_family() {
   name=$1
   shift
-  printf '\n== %s\n' "$name"
-  {
-    status=0
-    "$@" </dev/null 2>&1 || status=$?
-    echo "$status" >"$scratch/status"
-  } | tee "$scratch/output"
-
-  counts=$(awk '
-    /^test result: / { passed += $4; failed += $6; seen = 1 }
-    /^[0-9]+ passed, [0-9]+ failed$/ { passed = $1; failed = $3; seen = 1 }
-    END { print passed + 0, seen ? failed + 0 : 1 }
-  ' "$scratch/output")
-  failures=${counts#* }
-  # A crash after the summary is a failure too.
-  if [ "$failures" = 0 ] && [ "$(cat "$scratch/status")" != 0 ]; then failures=1; fi
-  if [ "$failures" != 0 ]; then broken="${broken:+$broken, }$name"; fi
-  passed=$((passed + ${counts% *})) failed=$((failed + failures))
+  for family in cpu gpu; do
+    echo "'$name ($family kernels)' env CLTORCH_KERNELS=$family $*"
+  done
 }
 
-suite 'cargo test' cargo test --quiet
+# One suite a line: its name, then its command. The longest come first.
+suites() {
+  conformance='bin/clth tests/conformance/run.lua check'
+  echo "'cargo test' cargo test --quiet"
+  for topic in tensor layers; do
+    each_family "conformance cl $topic" "$conformance cl $topic"
+  done
+  for folder in $(find tests -name '*_test.lua' | sed 's,/[^/]*$,,' | sort -u); do
+    case $folder in
+      tests/cases | tests/engine | tests/engine/*)
+        each_family "$folder" bin/clth tests/run.lua "$folder"/*_test.lua
+        ;;
+      *) echo "$folder" bin/clth tests/run.lua "$folder"/*_test.lua ;;
+    esac
+  done
+  echo "'cltorch.test()' bin/clth -e 'os.exit(cltorch.test() and 0 or 1)'"
+  for topic in layers tensor host; do
+    echo "'conformance float $topic' $conformance float $topic"
+  done
+}
 
-for folder in $(find tests -name '*_test.lua' | sed 's,/[^/]*$,,' | sort -u); do
-  case $folder in
-    tests/engine | tests/engine/*)
-      for family in cpu gpu; do
-        suite "$folder ($family kernels)" \
-          env CLTORCH_KERNELS=$family bin/clth tests/run.lua "$folder"/*_test.lua
-      done
-      ;;
-    *) suite "$folder" bin/clth tests/run.lua "$folder"/*_test.lua ;;
-  esac
-done
+suites | xargs -L 1 -P "${TEST_JOBS:-$(getconf _NPROCESSORS_ONLN)}" sh scripts/suite.sh "$results"
 
-suite 'cltorch.test()' bin/clth -e 'os.exit(cltorch.test() and 0 or 1)'
-
-printf '\n== total%s\n' "${broken:+, with failures in: $broken}"
-echo "$passed passed, $failed failed"
-[ "$failed" = 0 ]
+sort -k 4 "$results" | awk '
+  { passed += $1; failed += $2; skipped += $3 }
+  $2 > 0 { sub(/^[0-9]+ [0-9]+ [0-9]+ /, ""); broken = broken (broken ? ", " : "") $0 }
+  END {
+    printf "\n== total%s\n", broken ? ", with failures in: " broken : ""
+    printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+    exit (failed > 0)
+  }
+'

@@ -28,11 +28,12 @@ test('a row runs beside its peer, and absent peers are named', function()
   end)
 end)
 
-test('a product agrees with OpenBLAS, where that is installed', function()
+test('a product agrees with OpenBLAS', function()
+  if not libraries.load('OpenBLAS') then check.skip('OpenBLAS is not installed') end
   check.withFolder(function(folder)
     local output, status = bench(folder, 'false', "--scale 0.01 --only '512x128x50'")
     assert(status == 0, output)
-    check.matches(output, libraries.load('OpenBLAS') and 'GFLOP/s' or 'OpenBLAS is not installed')
+    check.matches(output, 'GFLOP/s')
   end)
 end)
 

@@ -107,10 +107,9 @@ for _, page in ipairs(pages) do
     for _, block in ipairs(blocks) do
       local name = ('%s:%d'):format(page, block.line)
       local isProse = block.language == 'text' and block.file == ''
-      if obstacle(block) then
-        print(('skipped %s, which needs %s'):format(name, obstacle(block)))
-      elseif not (isProse or (block.note or ''):find('^not run: %S')) then
+      if not (isProse or (block.note or ''):find('^not run: %S')) then
         test(name, function()
+          if obstacle(block) then check.skip('it needs ' .. obstacle(block)) end
           verify(block, folder)
         end)
       end

@@ -2,7 +2,8 @@
 
 local test, check = ...
 
-local REAL_TOOLS = 'awk cat cmp cp dirname env find mkdir mktemp mv rm sed sh sort tee tr uname'
+local REAL_TOOLS = 'awk cat cmp cp date dirname env find getconf mkdir mktemp mv rm sed sh sort tee'
+  .. ' tr uname xargs'
 
 -- Each fake adds its command line to the file `log`, then runs its body.
 local HEALTHY = {
@@ -113,20 +114,24 @@ end)
 test('make test adds up the suites, and counts a crash as a failure', function()
   local command = [[for area in engine late quiet wrong; do
     mkdir -p tests/$area && : >tests/$area/a_test.lua; done; sh scripts/test.sh]]
-  local output, status = run(command, {
-    cargo = 'echo "test result: ok. 100 passed; 0 failed; 0 ignored"',
-    clth = [[case $2 in
-      *engine*) echo "family $CLTORCH_KERNELS"; echo '10 passed, 0 failed' ;;
-      *late*) echo '1 passed, 0 failed'; exit 139 ;;
+  local output, status, log = run(command, {
+    cargo = 'echo "test result: ok. 100 passed; 0 failed; 2 ignored"',
+    clth = [[case $* in
+      *engine*) echo "SKIP in $CLTORCH_KERNELS"; echo '10 passed, 0 failed, 1 skipped' ;;
+      *late*) echo '1 passed, 0 failed, 0 skipped'; exit 139 ;;
       *quiet*) ;;
-      *wrong*) echo '2 passed, 3 failed'; exit 1 ;;
-      *) echo '1000 passed, 0 failed' ;;
+      *wrong*) echo 'the cause'; echo '2 passed, 3 failed, 0 skipped'; exit 1 ;;
+      *) echo 'chatter'; echo '1000 passed, 0 failed' ;;
     esac]],
   })
-  check.matches(output, 'family cpu.*family gpu')
+  for _, text in ipairs({ 'SKIP in cpu', 'SKIP in gpu', 'the cause' }) do
+    check.matches(output, text)
+  end
+  assert(not output:find('chatter'), output)
+  check.equal(select(2, log:gsub('conformance/run.lua check cl', '')), 4)
   check.matches(
     output,
-    'failures in: tests/late, tests/quiet, tests/wrong\n1123 passed, 5 failed\n$'
+    'failures in: tests/late, tests/quiet, tests/wrong\n8123 passed, 5 failed, 4 skipped\n$'
   )
   check.equal(status, 1)
 end)

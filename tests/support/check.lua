@@ -37,6 +37,11 @@ function check.close(actual, expected, tolerance)
   compare(actual, expected, tolerance or 1e-5, 'value')
 end
 
+-- Ends a test, or a file, that cannot run here. It counts as skipped.
+function check.skip(reason)
+  error({ skipped = reason })
+end
+
 function check.matches(text, pattern)
   if not text:find(pattern) then fail("'%s' not found in:\n%s", pattern, text) end
 end
