@@ -1,5 +1,6 @@
 -- Some layers of Torch7's nn would wait for the device, keep their masks and indices on the host,
--- or launch far too much. For ClTensors, and only for those, they run our methods instead.
+-- launch far too much or, in nn's last commits, ignore the statistics of a batch of one picture.
+-- For ClTensors, and only for those, they run our methods instead.
 
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
@@ -26,6 +27,7 @@ local PATCHED = {
     'MarginRankingCriterion',
   },
   ['layers.affine'] = { 'Add', 'CAdd', 'CMul', 'Mul' },
+  ['layers.batch_norm'] = { 'BatchNormalization' },
   ['layers.centres'] = { 'Cosine', 'Euclidean', 'Kmeans', 'WeightedEuclidean' },
   ['layers.decorators'] = { 'Bottle' },
   ['layers.convolutions'] = { 'SpatialConvolution' },
@@ -53,7 +55,7 @@ local PATCHED = {
   ['layers.table_shapes'] = { 'SplitTable' },
 }
 
-local METHODS = { 'updateOutput', 'updateGradInput', 'accGradParameters' }
+local METHODS = { 'updateOutput', 'updateGradInput', 'accGradParameters', 'backward' }
 
 local function onDevice(self, input)
   while type(input) == 'table' do

@@ -23,6 +23,8 @@ pub enum Rule {
     MeanInside,
     /// The mean of an equal share of the source, rounded outwards.
     Adaptive,
+    /// The same shares, with their edges rounded as in Torch7's adaptive max pooling.
+    AdaptiveLargest,
     /// Every place that a fractional pooling's window could cover, whatever its random shift.
     Fractional,
     /// Every tap of every window, as one result each: first all the windows' first taps.
@@ -43,6 +45,7 @@ impl Rule {
             "mean" => Self::Mean,
             "meanInside" => Self::MeanInside,
             "adaptive" => Self::Adaptive,
+            "adaptiveLargest" => Self::AdaptiveLargest,
             "fractional" => Self::Fractional,
             "nearest" => Self::Nearest,
             "linear" => Self::Linear,
@@ -73,8 +76,14 @@ impl Rule {
                 };
                 inside.for_each(|i| tap(window.place(step, i) as usize, 1.0 / divisor as f64));
             }
-            Self::Adaptive => {
-                let share = step * length / steps..((step + 1) * length).div_ceil(steps);
+            Self::Adaptive | Self::AdaptiveLargest => {
+                // Torch7 finds the edges in float32, whose rounding can widen a share by a place.
+                let edge = |step: usize| match self {
+                    Self::Adaptive => (step * length) as f32 / steps as f32,
+                    _ => step as f32 / steps as f32 * length as f32,
+                };
+                let first = (edge(step) as usize).min(length - 1);
+                let share = first..(edge(step + 1).ceil() as usize).clamp(first + 1, length);
                 share.clone().for_each(|place| tap(place, 1.0 / share.len() as f64));
             }
             Self::Fractional => {

@@ -86,6 +86,33 @@ test('batch normalisation is accurate far from zero, and keeps running statistic
   expectSameOnDevice(nn.SpatialBatchNormalization(2), 2, 2, 100, 101)
 end)
 
+test('a batch of one picture is normalised by its own statistics', function()
+  for _, method in ipairs({ 'double', 'cl' }) do
+    for name, sizes in pairs({ Spatial = { 1, 1, 2, 2 }, Volumetric = { 1, 1, 4, 1, 1 } }) do
+      local module = nn[name .. 'BatchNormalization'](1, 0, 0.5, false)
+      local picture = torch.Tensor({ 10, 10, 30, 30 }):view(unpack(sizes))
+      module, picture = module[method](module), picture[method](picture)
+      check.close(module:forward(picture):view(4), { -1, -1, 1, 1 })
+      check.close(module.running_mean, { 10 })
+      check.close(module:backward(picture, picture:clone():fill(1)):view(4), { 0, 0, 0, 0 })
+    end
+  end
+end)
+
+test('a plane of one value takes the running statistics, and leaves them alone', function()
+  local module = nn.SpatialBatchNormalization(1, 0, 0.5, false)
+  expectOutput(module, { { { { 3 } } } }, { { { { 3 } } } })
+  check.equal({ module.running_mean, module.running_var }, { { 0 }, { 1 } })
+end)
+
+test("adaptive pooling rounds the edges of its windows as Torch7's does", function()
+  local row, expected = torch.range(1, 13):view(1, 1, 13), torch.range(1, 13):view(1, 1, 13)
+  expectOutput(nn.SpatialAdaptiveAveragePooling(13, 1), row, expected)
+  expected[1][1][7] = 8
+  expectOutput(nn.SpatialAdaptiveMaxPooling(13, 1), row, expected)
+  expectOutput(nn.SpatialAdaptiveMaxPooling(1, 13), row:view(1, 13, 1), expected:view(1, 13, 1))
+end)
+
 test('convolutions of several blocks and of long sums are the same on the device', function()
   expectSameOnDevice(nn.SpatialConvolution(70, 67, 2, 2, 2, 1, 1, 1), 2, 70, 11, 23)
   expectSameOnDevice(nn.SpatialConvolution(2, 5, 3, 3), 3, 2, 40, 41)

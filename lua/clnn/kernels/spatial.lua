@@ -125,12 +125,17 @@ for name, dims in pairs({ SpatialUpSamplingBilinear = 2, VolumetricUpSamplingTri
   end
 end
 
+-- A plane of one value has no variance, so even training takes the running statistics.
+local function learns(input, train)
+  return train and input:dim() > 1 and input:nElement() > input:size(2) or false
+end
+
 function kernels.BatchNormalization_updateOutput(input, output, weight, bias, ...)
   local mean, variance, savedMean, savedInverse, train, momentum, eps = ...
   weight, bias = shapes.tensor(weight), shapes.tensor(bias)
   -- stylua: ignore
-  native.batchNorm(input, mean, variance, savedMean, savedInverse, weight, train or false, eps,
-    output, momentum, bias)
+  native.batchNorm(input, mean, variance, savedMean, savedInverse, weight, learns(input, train),
+    eps, output, momentum, bias)
 end
 
 function kernels.BatchNormalization_backward(
@@ -145,7 +150,8 @@ function kernels.BatchNormalization_backward(
   local tensor = shapes.tensor
   -- stylua: ignore
   native.batchNormGrad(input, mean, variance, savedMean, savedInverse, tensor(weight),
-    train or false, eps, gradOutput, scale, tensor(gradInput), tensor(gradWeight), tensor(gradBias))
+    learns(input, train), eps, gradOutput, scale, tensor(gradInput), tensor(gradWeight),
+    tensor(gradBias))
 end
 
 return kernels

@@ -43,12 +43,14 @@ local function temporalPlan(layer, input)
   return slidingPlan(layer, sliding.sizes(layer, input, 2), { size, stride, 0, 1, 1, 1, 0, 1 })
 end
 
-local function adaptivePlan(layer, input)
-  local lengths = { layer.H, layer.W }
-  local sizes = sliding.resize(layer, sliding.sizes(layer, input, 3), 2, function(_, i)
-    return lengths[i]
-  end)
-  return { sizes = sizes, windows = { 1, 1, 0, 1, 1, 1, 0, 1 }, rule = 'adaptive' }
+local function adaptivePlanner(rule)
+  return function(layer, input)
+    local lengths = { layer.H, layer.W }
+    local sizes = sliding.resize(layer, sliding.sizes(layer, input, 3), 2, function(_, i)
+      return lengths[i]
+    end)
+    return { sizes = sizes, windows = { 1, 1, 0, 1, 1, 1, 0, 1 }, rule = rule }
+  end
 end
 
 local function indicesOf(layer)
@@ -203,10 +205,14 @@ return {
   TemporalMaxPooling = sliding.passes(temporalPlan, findLargest, route),
   SpatialMaxPooling = sliding.passes(planner(AXES.Spatial), findLargest, route),
   VolumetricMaxPooling = sliding.passes(planner(AXES.Volumetric), findLargest, route),
-  SpatialAdaptiveMaxPooling = sliding.passes(adaptivePlan, findLargest, route),
+  SpatialAdaptiveMaxPooling = sliding.passes(
+    adaptivePlanner('adaptiveLargest'),
+    findLargest,
+    route
+  ),
   SpatialAveragePooling = averagePooling(planner(AXES.Spatial)),
   VolumetricAveragePooling = averagePooling(planner(AXES.Volumetric)),
-  SpatialAdaptiveAveragePooling = averagePooling(adaptivePlan),
+  SpatialAdaptiveAveragePooling = averagePooling(adaptivePlanner('adaptive')),
   SpatialFractionalMaxPooling = fractionalPooling('Spatial', AXES.Spatial),
   -- This layer alone has time as its last dimension.
   VolumetricFractionalMaxPooling = fractionalPooling('Volumetric', { 'H', 'W', 'T' }),

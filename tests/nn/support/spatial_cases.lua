@@ -68,6 +68,7 @@ return {
   { 'PixelShuffle', { 2 }, '2 8 2 3' },
   { 'BatchNormalization', { 3 }, '11 3' },
   { 'SpatialBatchNormalization', { 2, 1e-3, 0.2, false }, '3 2 3 4' },
+  { 'SpatialBatchNormalization', { 2 }, '1 2 3 4' },
   { 'VolumetricBatchNormalization', calling('evaluate', 'VolumetricBatchNormalization', 2),
     '2 2 2 2 3' },
   { 'SpatialCrossMapLRN', { 3, 0.5, 0.7, 1.5 }, '2 4 2 3' },

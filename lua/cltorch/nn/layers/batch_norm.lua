@@ -55,31 +55,29 @@ function BatchNorm:checkInputDim(input)
   sliding.expectType(self, input, 'running_mean')
 end
 
--- Also tells whether to use the batch's statistics. As in Torch7, a batch of one never does.
 local function asBatch(self, input)
   self:checkInputDim(input)
-  local batch = input:dim() == self.nDim and input or shapes.repeated(input, 1, 1)
-  return batch, self.train and batch:size(1) > 1
+  return input:dim() == self.nDim and input or shapes.repeated(input, 1, 1)
 end
 
 function BatchNorm:updateOutput(input)
-  local batch, training = asBatch(self, input)
+  local batch = asBatch(self, input)
   self.save_mean = (self.save_mean or input.new()):resizeAs(self.running_mean)
   self.save_std = (self.save_std or input.new()):resizeAs(self.running_mean)
   -- stylua: ignore
   kernels.BatchNormalization_updateOutput(batch, self.output, self.weight, self.bias,
-    self.running_mean, self.running_var, self.save_mean, self.save_std, training, self.momentum,
+    self.running_mean, self.running_var, self.save_mean, self.save_std, self.train, self.momentum,
     self.eps)
   return self.output
 end
 
 local function backward(self, input, gradOutput, scale, gradInput, gradWeight, gradBias)
   if not self.save_mean then sliding.fail(self, 'run the forward pass first') end
-  local batch, training = asBatch(self, input)
+  local batch = asBatch(self, input)
   -- stylua: ignore
-  kernels.BatchNormalization_backward(batch, (asBatch(self, gradOutput)), gradInput, gradWeight,
+  kernels.BatchNormalization_backward(batch, asBatch(self, gradOutput), gradInput, gradWeight,
     gradBias, self.weight, self.running_mean, self.running_var, self.save_mean, self.save_std,
-    training, scale or 1, self.eps)
+    self.train, scale or 1, self.eps)
   return self.gradInput
 end
 
