@@ -8,7 +8,31 @@ local function fail(format, ...)
   error(format:format(...), 0)
 end
 
+-- A ClTensor holds floats, as a ClLongTensor holds longs.
+local function elementType(tensor)
+  local name = torch.type(tensor):match('^torch%.(%a+)Tensor$'):gsub('^Cl', ''):gsub('^Cuda', '')
+  return name == '' and 'Float' or name
+end
+
+local function compareTypes(actual, expected, path)
+  local describe = torch.type
+  if torch.isTensor(actual) and torch.isTensor(expected) then
+    describe = elementType
+  elseif not torch.typename(expected) then
+    return
+  end
+  if describe(actual) ~= describe(expected) then
+    fail('%s is a %s, expected a %s', path, torch.type(actual), torch.type(expected))
+  end
+  -- Lua's numbers lose the low bits of large longs.
+  if describe(expected) == 'Long' and not actual:long():equal(expected:long()) then
+    fail('%s is\n%s\nexpected\n%s', path, tostring(actual), tostring(expected))
+  end
+end
+
+-- Without a tolerance, types must agree too.
 local function compare(actual, expected, tolerance, path)
+  if not tolerance then compareTypes(actual, expected, path) end
   if torch.isTensor(actual) then actual = actual:double():totable() end
   if torch.isTensor(expected) then expected = expected:double():totable() end
   if type(actual) == 'table' and type(expected) == 'table' then
@@ -22,14 +46,17 @@ local function compare(actual, expected, tolerance, path)
   end
   if actual == expected or (actual ~= actual and expected ~= expected) then return end
   if type(actual) == 'number' and type(expected) == 'number' and math.abs(expected) < math.huge then
-    if math.abs(actual - expected) <= tolerance * math.max(1, math.abs(expected)) then return end
+    if math.abs(actual - expected) <= (tolerance or 0) * math.max(1, math.abs(expected)) then
+      return
+    end
   end
   fail('%s is %s, expected %s', path, tostring(actual), tostring(expected))
 end
 
--- Compares values, nested tables and tensors. A tensor compares as its nested table.
+-- Compares values, nested tables and tensors. An expected tensor asks for a tensor of its element
+-- type, on the host or a device. An expected table also matches a tensor with those values.
 function check.equal(actual, expected)
-  compare(actual, expected, 0, 'value')
+  compare(actual, expected, nil, 'value')
 end
 
 -- The tolerance is absolute below 1 and relative above.
