@@ -110,11 +110,18 @@ pub fn convert(out: &View, source: &View, name: &str) -> Result<()> {
     ensure!(fits_bytes || !bytes, "a ByteTensor cannot hold this colour space; use float()");
     let mut planes = Planes::read(source)?;
     ensure!(planes.channels >= 3, "expected 3 channels, got {}", source.layout.shape());
-    let (area, white) = (planes.area(), if bytes { 255.0 } else { 1.0 });
+    let area = planes.area();
+    // At a tie, single precision decides which way a byte rounds, as it does in Torch7.
+    let convert = |pixel: Pixel| match name {
+        _ if !bytes => function(pixel),
+        "rgb2y" => function(pixel).map(|level| f64::from(level as f32)),
+        _ => function(pixel.map(|level| f64::from(level as f32 / 255.0)))
+            .map(|share| f64::from(share as f32 * 255.0)),
+    };
     for i in 0..area {
         let cells = [i, i + area, i + 2 * area];
-        let pixel = function(cells.map(|cell| planes.values[cell] / white));
-        cells.into_iter().zip(pixel).for_each(|(cell, value)| planes.values[cell] = value * white);
+        let pixel = convert(cells.map(|cell| planes.values[cell]));
+        cells.into_iter().zip(pixel).for_each(|(cell, value)| planes.values[cell] = value);
     }
     planes.values.truncate(out.count());
     planes.write(out)

@@ -49,6 +49,7 @@ test('the depth adds, mixes or drops channels', function()
   local grey, rgba = noise(1), noise(4)
   check.equal(image.decompress(image.compressPNG(grey), 3, 'byte'), grey:repeatTensor(3, 1, 1))
   check.equal(image.decompress(image.compressPNG(rgba), 3, 'byte'), rgba:narrow(1, 1, 3))
+  check.equal(image.decompress(image.compressPNG(rgba), 4, 'byte'), rgba)
   check.close(image.decompress(image.compressPNG(rgba), 1), image.rgb2y(rgba:double() / 255)[1])
 end)
 
@@ -59,13 +60,67 @@ test('text Netpbm and 16 bits load', function()
   check.equal(image.decompress(wide, 1, 'byte'), { { { 128, 255 } } })
 end)
 
+test("Netpbm's smaller ranges load as in Torch7", function()
+  check.equal(
+    image.decompress(asTensor('P2 3 1 100 1 50 100 '), 1, 'byte'),
+    { { { 2, 127, 255 } } }
+  )
+  check.equal(
+    image.decompress(asTensor('P5 3 1 100\n\1\50\100'), 1, 'byte'),
+    { { { 1, 50, 100 } } }
+  )
+  check.withFolder(function(folder)
+    check.writeFile(folder .. '/bitmap', 'P4 1 1\n\0')
+    check.raises('unsupported magic number: P4', image.loadPPM, folder .. '/bitmap')
+  end)
+end)
+
+local PICTURES = check.root .. '/tests/image/pictures/'
+
+-- expected.t7 holds the bytes that Torch7 loaded from each picture. Torch7 garbles a palette with
+-- transparency, so that picture has those of its twin without.
+for name, expected in pairs(torch.load(PICTURES .. 'expected.t7')) do
+  test(name .. " has Torch7's channels and bytes", function()
+    check.equal(image.load(PICTURES .. name, nil, 'byte'), expected)
+    check.equal(image.getSize(PICTURES .. name), expected:size():totable())
+  end)
+end
+
+test("a saved JPEG is libjpeg's, byte for byte", function()
+  local bytes = image.compressJPG(image.load(PICTURES .. 'rgb.png', 3, 'byte'))
+  check.equal(bytes, asTensor(check.readFile(PICTURES .. 'rgb.jpg')))
+end)
+
+test('a JPEG that is cut short or damaged loads with a warning', function()
+  check.withFolder(function(folder)
+    local function loading(bytes)
+      check.writeFile(folder .. '/a.jpg', bytes)
+      return (
+        check.script(('io.write(require("image").load(%q):size(2))'):format(folder .. '/a.jpg'))
+      )
+    end
+    for _, name in ipairs({ 'rgb.jpg', 'progressive.jpg', 'cmyk.jpg' }) do
+      local bytes = check.readFile(PICTURES .. name)
+      local scan = bytes:find('\255\218')
+      for _, length in ipairs({ scan + 20, #bytes - 2 }) do
+        check.matches(
+          loading(bytes:sub(1, length)),
+          '^image: warning: .*a.jpg: premature end.*\n19$'
+        )
+      end
+      check.matches(loading(bytes:sub(1, -30) .. '\255\217'), 'warning: .*corrupt JPEG data')
+      check.equal(loading(bytes .. 'trailing bytes'), '19')
+    end
+  end)
+end)
+
 test('bad files and arguments get errors, and an old file stays', function()
   check.raises('not a PNG, JPEG', image.decompress, asTensor('hello'))
   check.raises('^image.decompress: ', image.decompress, image.compressPNG(noise(3)):sub(1, 60))
   check.raises('too large', image.decompress, asTensor('P6 60000 60000 255\n'))
   check.raises('cannot open absent.png', image.load, 'absent.png')
-  check.raises('the depth is 1 or 3', image.decompress, image.compressPNG(noise(3)), 2)
-  check.raises('quality is from 1 to 100', image.compressJPG, noise(3), 0)
+  check.raises('quality is from 0 to 100', image.compressJPG, noise(3), 101)
+  check.raises('quality must be a finite', image.compressJPG, noise(3), 0 / 0)
   check.withFolder(function(folder)
     check.raises('cannot read <', image.load, folder)
     check.writeFile(folder .. '/a.jpg', 'previous')

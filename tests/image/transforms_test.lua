@@ -145,7 +145,6 @@ end)
 
 test('bad arguments name the function and the cause', function()
   check.raises('^image.crop: .*outside a picture of 3 x 2', image.crop, GRID, 1, 1, 9, 2)
-  check.raises('^image.scale: the width must be at least 1', image.scale, GRID, 0, 2)
   check.raises('^image.scale: the mode is', image.scale, GRID, 2, 2, 'best')
   check.raises('^image.scale: .*too large', image.scale, GRID, 1e8, 1e8)
   check.raises('^image.rotate: the angle must be a finite number', image.rotate, GRID, 0 / 0)
@@ -154,4 +153,50 @@ test('bad arguments name the function and the cause', function()
   check.raises('^image.rgb2lab: a ByteTensor cannot', image.rgb2lab, torch.ByteTensor(3, 1, 1))
   check.raises('^image.hflip: expected a tensor, got nil', image.hflip)
   check.raises('^image.display: there are no windows', image.display, GRID)
+end)
+
+test('forms of arguments that Torch7 takes', function()
+  local x = torch.range(1, 48):view(3, 4, 4)
+  check.equal(
+    image.crop(torch.Tensor(3, 1, 1), x, 0, 0, 2, 2),
+    { { { 3.5 } }, { { 19.5 } }, { { 35.5 } } }
+  )
+  check.equal(image.translate(torch.Tensor(1, 1), x, 0, 0), x)
+  check.equal(image.hflip(nil, x), image.hflip(x))
+  check.equal(image.scale(x, 0, '2'):size():totable(), { 3, 2, 1 })
+  check.equal(image.scale(x, '*5e-1'), image.scale(x, 2))
+  check.equal(image.affinetransform(x, torch.eye(2), 'simple', { 0, 1 })[1][1], { 1, 1, 2, 3 })
+  check.equal({ image.drawRect(x), image.drawText(x), image.drawText(x, ' ') }, { x, x, x })
+  check.equal(image.supported_filetypes.JPEG.loader, image.loadJPG)
+end)
+
+test('bytes convert as floats do', function()
+  local bytes = image.lena():mul(255):round():byte()
+  for _, name in ipairs({ 'rgb2y', 'rgb2hsv', 'hsv2rgb', 'rgb2hsl', 'hsl2rgb' }) do
+    local floats = image[name](bytes:float():div(255))
+    assert(image[name](bytes):equal(floats:mul(255):round():byte()), name)
+  end
+end)
+
+test('NaN is no size, place or setting', function()
+  local x, nan = torch.ones(3, 4, 4), 0 / 0
+  for _, call in ipairs({
+    { 'scale', x, nan },
+    { 'scale', x, 2, nan },
+    { 'crop', x, nan, 0, 2, 2 },
+    { 'crop', x, 'c', 2, nan },
+    { 'translate', x, nan, 0 },
+    { 'rotate', x, nan },
+    { 'flip', x, nan },
+    { 'gaussian', 3, nan },
+    { 'gaussianpyramid', x, { nan } },
+    { 'jetColormap', nan },
+    { 'y2jet', torch.Tensor({ 1, nan }) },
+    { 'minmax', { tensor = x, min = nan } },
+    { 'toDisplayTensor', { input = { x }, nrow = nan } },
+    { 'drawRect', x, 1, 1, 2, nan },
+    { 'drawText', x, 'a', 1, 1, { size = nan } },
+  }) do
+    check.raises('^image%.' .. call[1] .. ': ', image[call[1]], unpack(call, 2))
+  end
 end)

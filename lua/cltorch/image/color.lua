@@ -28,8 +28,8 @@ end
 ---@param count integer
 ---@return torch.Tensor colors one in each row
 function color.jetColormap(count)
-  count = forms.size(count, 'the number of colours')
-  local levels, map = torch.DoubleTensor():range(1, count):mul(4 / count), torch.Tensor(count, 3)
+  local rows = forms.size(count, 'the number of colours')
+  local levels, map = torch.DoubleTensor():range(1, rows):mul(4 / count), torch.Tensor(rows, 3)
   for channel = 1, 3 do
     map:select(2, channel):copy((levels - (4 - channel)):abs():neg():add(1.5):clamp(0, 1))
   end
@@ -42,7 +42,7 @@ color.y2jet = forms.transform(function(src)
   local height, width = forms.frame(src)
   if src:nElement() ~= height * width then forms.fail('expected one channel') end
   local levels = src:long():contiguous():view(-1)
-  local colors = forms.onHost(color.jetColormap(levels:max())):index(1, levels)
+  local colors = forms.onHost(color.jetColormap(src:max())):index(1, levels)
   if torch.type(src) == 'torch.ByteTensor' then colors = colors:mul(255):round():byte() end
   if torch.type(src) == 'torch.FloatTensor' then colors = colors:float() end
   return colors.new(3, height, width):copy(colors:t())

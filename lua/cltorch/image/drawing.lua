@@ -49,6 +49,9 @@ end
 ---@return torch.Tensor
 function drawing.drawRect(picture, x1, y1, x2, y2, options)
   options = options or {}
+  if not (x1 and y1 and x2 and y2) then
+    return draw(picture, options, function() end)
+  end
   local line = forms.size(options.lineWidth or 1, 'lineWidth')
   local before = math.floor(line / 2) + 1
   local left, top = whole(x1, 'x1') - before, whole(y1, 'y1') - before
@@ -64,15 +67,16 @@ end
 ---A character takes 6 x 8 pixels times `size`. `x` and `y` count from 0.
 ---@param picture torch.Tensor
 ---@param text string
----@param x number
----@param y number
+---@param x? number
+---@param y? number
 ---@param options? table `color`, `bg`, `size`, `wrap` and `inplace`
 ---@return torch.Tensor
 function drawing.drawText(picture, text, x, y, options)
   options = options or {}
   local size = forms.size(options.size or 1, 'the size')
-  local width, height, margin = font.WIDTH * size, font.HEIGHT * size, whole(x, 'x')
-  x, y = margin, whole(y, 'y')
+  local width, height, margin = font.WIDTH * size, font.HEIGHT * size, whole(x or 1, 'x')
+  x, y = margin, whole(y or 1, 'y')
+  if not tostring(text or ''):find('%S') then text = '' end
   return draw(picture, options, function(canvas, fill)
     local background = options.bg and brush(canvas, options.bg)
     -- A character of UTF-8 takes one place.

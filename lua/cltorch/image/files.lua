@@ -33,16 +33,16 @@ end
 
 local function withDepth(planes, depth)
   local channels = planes:size(1)
-  if depth == nil or depth == channels then return planes end
+  if depth == channels or (depth ~= 1 and depth ~= 3) then return planes end
   if depth == 1 then return channels < 3 and planes:narrow(1, 1, 1) or color.rgb2y(planes)[1] end
-  if depth ~= 3 then forms.fail('the depth is 1 or 3, not %s', tostring(depth)) end
   return channels < 3 and planes[1]:repeatTensor(3, 1, 1) or planes:narrow(1, 1, 3)
 end
 
-local function decode(bytes, depth, kind)
-  local class = kind == nil and torch.getdefaulttensortype() or TYPES[kind]
+local function decode(bytes, source, depth, kind)
+  local class = not kind and torch.getdefaulttensortype() or TYPES[kind]
   if not class then forms.fail('the type is byte, float or double, not %s', tostring(kind)) end
-  local planes, white = native.image.decode(bytes)
+  local planes, white, warning = native.image.decode(bytes)
+  if warning then io.stderr:write(('image: warning: %s: %s\n'):format(source, warning)) end
   if class == TYPES.byte then
     if white > 255 then planes = planes:div(256):byte() end
   else
@@ -59,8 +59,8 @@ local function encode(picture, format, quality)
   picture = forms.onHost(picture):contiguous():view(-1, height, width)
   if torch.type(picture) ~= TYPES.byte then picture = picture:clone():clamp(0, 1):mul(255) end
   quality = forms.number(quality or DEFAULT_QUALITY, 'the quality')
-  if quality < 1 or quality > 100 then
-    forms.fail('the quality is from 1 to 100, not %s', quality)
+  if quality < 0 or quality > 100 then
+    forms.fail('the quality is from 0 to 100, not %s', quality)
   end
   return native.image.encode(picture, format, quality)
 end
@@ -86,11 +86,11 @@ local function sizes(path)
 end
 
 ---@param path string whose contents decide the format
----@param depth? 1|3 the number of channels; by default, the file's
+---@param depth? integer 1 or 3 channels; with any other value, the file's
 ---@param kind? 'byte'|'float'|'double' by default, the default tensor type
 ---@return torch.Tensor picture from 0 to 1, or to 255 for bytes
 function files.load(path, depth, kind)
-  return withBytes(path, decode, depth, kind)
+  return withBytes(path, decode, path, depth, kind)
 end
 
 ---@param bytes torch.Tensor a ByteTensor with the contents of a file
@@ -101,7 +101,7 @@ function files.decompress(bytes, depth, kind)
   if torch.type(bytes) ~= TYPES.byte then
     forms.fail('expected a ByteTensor, got %s', torch.type(bytes))
   end
-  return decode(native.encodeElements(bytes), depth, kind)
+  return decode(native.encodeElements(bytes), 'a compressed picture', depth, kind)
 end
 
 ---@param path string whose extension decides the format
@@ -131,6 +131,14 @@ for _, name in ipairs { 'PNG', 'JPG', 'PPM', 'PGM' } do
   files['load' .. name], files['get' .. name .. 'size'] = files.load, sizes
 end
 
+-- As in Torch7, this one is no reader of bitmaps.
+function files.loadPPM(path, depth, kind)
+  return withBytes(path, function(bytes)
+    if bytes:find('^P[147]') then forms.fail('unsupported magic number: %s', bytes:sub(1, 2)) end
+    return decode(bytes, path, depth, kind)
+  end)
+end
+
 for _, name in ipairs { 'PNG', 'JPG' } do
   files['compress' .. name] = function(picture, quality)
     return compress(picture, name:lower(), quality)
@@ -138,4 +146,18 @@ for _, name in ipairs { 'PNG', 'JPG' } do
   files['decompress' .. name] = files.decompress
 end
 
-return forms.named(files)
+files = forms.named(files)
+
+---The functions for each extension, which `load`, `save` and `getSize` do not consult.
+files.supported_filetypes = {}
+for extension, format in pairs(FORMATS) do
+  local name = format:upper()
+  local entry = {
+    loader = files['load' .. name],
+    saver = files['save' .. name],
+    sizer = files['get' .. name .. 'size'],
+  }
+  files.supported_filetypes[extension], files.supported_filetypes[extension:upper()] = entry, entry
+end
+
+return files

@@ -10,8 +10,8 @@ local KERNEL_OPTIONS = 'size sigma amplitude normalize width height sigma_horz s
 
 -- Half of each position's squared distance from the mean, in standard deviations.
 local function energies(size, sigma, mean)
-  size = forms.size(size, 'the size')
-  local positions = torch.DoubleTensor():range(1, size):add(-(mean or 0.5) * size - 0.5)
+  local positions = torch.DoubleTensor():range(1, forms.size(size, 'the size'))
+  positions:add(-(mean or 0.5) * size - 0.5)
   return positions:div(sigma * size):pow(2):div(2)
 end
 
@@ -21,9 +21,9 @@ local function planeEnergies(options, defaultSigma)
   if options.tensor then
     height, width = forms.frame(options.tensor)
   end
+  height, width = forms.size(height, 'the height'), forms.size(width, 'the width')
   local down = energies(height, options.sigma_vert or sigma, options.mean_vert):view(-1, 1)
   local across = energies(width, options.sigma_horz or sigma, options.mean_horz):view(1, -1)
-  height, width = down:size(1), across:size(2)
   return down:expand(height, width) + across:expand(height, width)
 end
 

@@ -83,6 +83,7 @@ function forms.transform(compute, operands)
     return torch.type(src) == 'torch.ClTensor' and result:cl() or result
   end
   return function(...)
+    if ... == nil then return run(...) end
     for position = 1, (operands or 1) + 1 do
       if not torch.isTensor((select(position, ...))) then return run(nil, ...) end
     end
@@ -106,10 +107,13 @@ end
 ---@return table<string, any>
 function forms.options(names, ...)
   local first, options, position = ..., {}, 0
-  if select('#', ...) == 1 and type(first) == 'table' and first[1] == nil then return first end
+  local named = select('#', ...) == 1 and type(first) == 'table' and first[1] == nil
   for name in names:gmatch('%S+') do
     position = position + 1
-    options[name] = select(position, ...)
+    local value = select(position, ...)
+    if named then value = first[name] end
+    if value ~= value then forms.fail('%s is NaN', name) end
+    options[name] = value
   end
   return options
 end

@@ -18,7 +18,7 @@ local function whole(value, what)
 end
 
 ---`([dst,] src, x1, y1 [, x2, y2])`, counted from 0 and without the far edges, or
----`([dst,] src, 'c'|'tl'|'tr'|'bl'|'br', width, height)`.
+---`([dst,] src, 'c'|'tl'|'tr'|'bl'|'br', width, height)`. The part is scaled to fill `dst`.
 frames.crop = forms.transform(function(src, dst, ...)
   local fullHeight, fullWidth = forms.frame(src)
   local x, y, x2, y2 = ...
@@ -39,18 +39,18 @@ frames.crop = forms.transform(function(src, dst, ...)
     local message = '%d x %d pixels at (%d, %d) lie outside a picture of %d x %d'
     forms.fail(message, width, height, x, y, fullWidth, fullHeight)
   end
-  return window(src, x, y, width, height):clone()
+  local part = window(src, x, y, width, height)
+  local rows, columns = forms.frameOr(dst, height, width)
+  if rows == height and columns == width then return part:clone() end
+  return native.scale(forms.blank(src, rows, columns), part, 'bilinear')
 end)
 
 ---`([dst,] src, x, y)`: moves the picture right and down, and leaves zeros behind.
-frames.translate = forms.transform(function(src, dst, x, y)
+frames.translate = forms.transform(function(src, _, x, y)
   x, y = whole(x, 'x'), whole(y, 'y')
-  local oldHeight, oldWidth = forms.frame(src)
-  local newHeight, newWidth = forms.frameOr(dst, oldHeight, oldWidth)
-  local result, left, top =
-    forms.blank(src, newHeight, newWidth):zero(), math.max(x, 0), math.max(y, 0)
-  local width = math.min(oldWidth + x, newWidth) - left
-  local height = math.min(oldHeight + y, newHeight) - top
+  local fullHeight, fullWidth = forms.frame(src)
+  local result, left, top = src.new(src:size()):zero(), math.max(x, 0), math.max(y, 0)
+  local width, height = fullWidth - math.abs(x), fullHeight - math.abs(y)
   if width > 0 and height > 0 then
     window(result, left, top, width, height):copy(window(src, left - x, top - y, width, height))
   end
@@ -79,20 +79,20 @@ end)
 -- The height and width that a size such as 256, '^256', '*2/3' or '640x480' asks for.
 local function requestedFrame(size, height, width)
   local text = tostring(size)
-  local exactWidth, exactHeight = text:match('^(%d+)x(%d+)$')
+  local exactWidth, exactHeight = text:match('(%d+)x(%d+)')
   if exactWidth then return exactHeight, exactWidth end
-  local new, old = text:match('^%*(%d+)/(%d+)$')
-  for pattern, length in pairs {
-    ['^([%d.]+)$'] = math.max(height, width),
-    ['^%^([%d.]+)$'] = math.min(height, width),
-    ['^%*([%d.]+)$'] = 1,
-  } do
-    if tonumber(text:match(pattern) or '') then
-      new, old = text:match(pattern), length
-    end
+  local new, old = text:match('%*(%d+)/(%d+)')
+  if not new then
+    local sign, number = text:match('^([*^]?)(.*)$')
+    local lengths = { [''] = math.max(height, width), ['^'] = math.min(height, width), ['*'] = 1 }
+    new, old = tonumber(size) or tonumber(number), lengths[sign]
   end
   if not new then forms.fail("a size is MAX, ^MIN, WxH, *FACTOR or *N/D, not '%s'", text) end
-  return math.max(1, height * new / old), math.max(1, width * new / old)
+  return height * new / old, width * new / old
+end
+
+local function atLeastOne(length, what)
+  return math.max(1, whole(length, what))
 end
 
 ---`(src, width, height [, mode])`, `(src, size [, mode])` or `(dst, src [, mode])`.
@@ -101,12 +101,12 @@ frames.scale = forms.transform(function(src, dst, first, second, third)
   local mode
   if dst then
     mode, height, width = first, forms.frame(dst)
-  elseif type(second) == 'number' then
+  elseif tonumber(second) then
     width, height, mode = first, second, third
   else
     mode, height, width = second, requestedFrame(first, height, width)
   end
-  local result = forms.blank(src, forms.size(height, 'the height'), forms.size(width, 'the width'))
+  local result = forms.blank(src, atLeastOne(height, 'the height'), atLeastOne(width, 'the width'))
   return native.scale(result, src, mode or 'bilinear')
 end)
 

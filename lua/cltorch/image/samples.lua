@@ -1,6 +1,7 @@
 -- Test cards that stand in for Torch7's two photographs, at their sizes.
 
 local color = require 'cltorch.image.color'
+local files = require 'cltorch.image.files'
 
 local samples = {}
 
@@ -13,15 +14,16 @@ local function testCard(height, width)
     local squared = x * x + y * y
     local chequer = (math.floor(x * 16) + math.floor(y * 16)) % 2
     cells[i] = math.atan2(y, x) / (2 * math.pi) % 1
-    cells[i + area] = math.min(1, math.sqrt(squared))
-    cells[i + 2 * area] = math.max(x, y) < -0.5 and chequer or 0.7 + 0.3 * math.cos(40 * squared)
+    cells[i + area] = 0.6 * math.min(1, math.sqrt(squared))
+    cells[i + 2 * area] = math.max(x, y) < -0.5 and 0.3 + 0.5 * chequer
+      or 0.6 + 0.2 * math.cos(40 * squared)
   end
   return color.hsv2rgb(hsv)
 end
 
--- As if it came from a file of bytes.
+-- The photographs come from JPEG files.
 local function loaded(card)
-  return card:mul(255):round():div(255):type(torch.getdefaulttensortype())
+  return files.decompress(files.compressJPG(card, 95))
 end
 
 ---@return torch.Tensor card 3 x 512 x 512
@@ -31,7 +33,7 @@ end
 
 ---@return torch.Tensor card 257 x 271
 function samples.fabio()
-  return loaded(color.rgb2y(testCard(257, 271))[1])
+  return loaded(color.rgb2y(testCard(257, 271)))[1]
 end
 
 return samples

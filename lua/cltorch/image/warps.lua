@@ -38,6 +38,7 @@ local function paddingFor(edges, value)
 end
 
 local function operand(tensor, what, sizes)
+  if torch.type(tensor) == 'table' then tensor = torch.DoubleTensor(tensor) end
   local fits = torch.isTensor(tensor) and tensor:dim() == #sizes
   for dim, size in ipairs(sizes) do
     fits = fits and (type(size) == 'string' or tensor:size(dim) == size)

@@ -9,8 +9,9 @@ const ROWS: &[Row] = rows! {
         picture::sizes(&c.bytes(0)).map(|sizes| Reply::Many(sizes.map(Reply::from).into()))
     };
     "decode", "text", |c| {
-        let (planes, white) = picture::decode(&c.bytes(0))?;
-        Ok(Reply::Many(vec![planes.into(), white.into()]))
+        let picture::Picture { planes, white, warning } = picture::decode(&c.bytes(0))?;
+        let replies = [planes.into(), white.into()].into_iter().chain(warning.map(Reply::from));
+        Ok(Reply::Many(replies.collect()))
     };
     "encode", "T text n", |c| {
         picture::encode(&c.view(0)?, &c.text(1), c.number(2) as u8).map(Reply::Bytes)
