@@ -86,7 +86,6 @@ for name, config in pairs({
   cg = { maxEval = 300 },
   lbfgs = { maxIter = 200, lineSearch = optim.lswolfe },
   cmaes = { sigma = 0.5, maxEval = 3000 },
-  de = { maxFEs = 6000, minRegion = -3, maxRegion = 3, scaleFactor = 0.8 },
 }) do
   test(name .. " follows Rosenbrock's valley", function()
     torch.manualSeed(1)
@@ -95,6 +94,37 @@ for name, config in pairs({
     check.close({ losses[1], losses[#losses] }, { 1, 0 })
   end)
 end
+
+test("de follows Rosenbrock's valley, and lists every loss", function()
+  local config = { maxFEs = 6005, minRegion = -3, maxRegion = 3, scaleFactor = 0.8 }
+  local x, losses = optim.de(rosenbrock, torch.zeros(2), config)
+  check.close(x, { 1, 1 }, 1e-3)
+  check.equal({ losses:size(1), losses:min() }, { 6005, (rosenbrock(x)) })
+end)
+
+test('NaN is no option, and as a loss it ends every search', function()
+  for name, option in pairs({
+    sgd = 'momentum',
+    cg = 'maxIter',
+    lbfgs = 'maxEval',
+    cmaes = 'popsize',
+  }) do
+    check.raises(option .. ' is NaN', optim[name], bowl, torch.zeros(3), { [option] = 0 / 0 })
+  end
+  for name, config in pairs({
+    cg = { maxIter = 3 },
+    lbfgs = { lineSearch = optim.lswolfe },
+    cmaes = { maxEval = 50 },
+    de = { maxFEs = 50 },
+  }) do
+    local calls = 0
+    optim[name](function(x)
+      calls = calls + 1
+      assert(calls < 1000, name .. ' does not end')
+      return 0 / 0, x * (0 / 0)
+    end, torch.zeros(3), config)
+  end
+end)
 
 test('FistaLS shrinks as the lasso should', function()
   local function shrink(x, L)

@@ -27,23 +27,27 @@ end
 local function classesOf(batch)
   if batch:dim() > 2 then error('ConfusionMatrix: expected a vector or a matrix', 3) end
   if batch:dim() == 2 and batch:size(2) > 1 then batch = select(2, batch:max(2)) end
-  return batch:long():contiguous():view(-1):totable()
+  return batch:double():contiguous():view(-1):totable()
+end
+
+local function checked(self, class)
+  if class >= 1 and class <= self.nclasses then return math.floor(class) end
+  error(('ConfusionMatrix: class %g is not between 1 and %d'):format(class, self.nclasses), 4)
 end
 
 local function record(self, predictions, targets)
   if #predictions ~= #targets then
     error(('ConfusionMatrix: %d predictions for %d targets'):format(#predictions, #targets), 3)
   end
+  local cells = {}
   for i, target in ipairs(targets) do
-    for _, class in ipairs({ target, predictions[i] }) do
-      if not (class >= 1 and class <= self.nclasses) then
-        error(('ConfusionMatrix: class %g is not between 1 and %d'):format(class, self.nclasses), 3)
-      end
+    -- A target below 1 marks padding.
+    if target >= 1 or target ~= target then
+      table.insert(cells, { checked(self, target), checked(self, predictions[i]) })
     end
   end
-  for i, target in ipairs(targets) do
-    local row = self.mat[target]
-    row[predictions[i]] = row[predictions[i]] + 1
+  for _, cell in ipairs(cells) do
+    self.mat[cell] = self.mat[cell] + 1
   end
 end
 
@@ -56,6 +60,8 @@ end
 function Matrix:add(prediction, target)
   record(self, classOf(prediction), classOf(target))
 end
+
+Matrix._add = Matrix.add
 
 ---@param predictions torch.Tensor a vector of classes, or a row of scores for each sample
 ---@param targets torch.Tensor the same
@@ -92,19 +98,21 @@ function Matrix:updateValids()
   self.averageUnionValid = meanWhere(self.unionvalids, samples)
 end
 
----@return torch.Tensor falseRejections the rate for each class, or -1 where it is undefined
+---A class's rate of false acceptance is the mean share of each other class that is taken for it.
+---@return torch.Tensor falseRejections the rate for each class, or -1 for one without samples
 ---@return torch.Tensor falseAcceptances the same
----@return torch.Tensor definedRejections the defined rates alone
+---@return torch.Tensor definedRejections the rates of the classes with samples
 ---@return torch.Tensor definedAcceptances
 function Matrix:farFrr()
-  local hits, samples, predicted = tallies(self)
+  local _, samples = tallies(self)
+  local shares = self.mat:double():cdiv(torch.cmax(samples, 1):view(-1, 1):expandAs(self.mat))
+  local others = samples:gt(0):sum() - 1
   local rejections, acceptances, defined = {}, {}, { {}, {} }
   for class = 1, self.nclasses do
-    local others = samples:sum() - samples[class]
     rejections[class], acceptances[class] = -1, -1
-    if samples[class] > 0 and others > 0 then
-      rejections[class] = 1 - hits[class] / samples[class]
-      acceptances[class] = (predicted[class] - hits[class]) / others
+    if samples[class] > 0 then
+      rejections[class], shares[class][class] = 1 - shares[class][class], 0
+      acceptances[class] = shares:select(2, class):sum() / others
       table.insert(defined[1], rejections[class])
       table.insert(defined[2], acceptances[class])
     end
@@ -115,6 +123,11 @@ function Matrix:farFrr()
     torch.Tensor(defined[2])
 end
 
+---Fails, as it does in a Torch7 without Qt.
+function Matrix:render()
+  error('ConfusionMatrix: render needs Qt; print the matrix, or save a picture of its `mat`', 2)
+end
+
 function Matrix:__tostring__()
   self:updateValids()
   local lines, cell =
@@ -123,7 +136,7 @@ function Matrix:__tostring__()
     for i, count in ipairs(row) do
       row[i] = cell:format(count)
     end
-    local name = self.classes[class] and ('\t[class: %s]'):format(self.classes[class]) or ''
+    local name = self.classes[1] and ('\t[class: %s]'):format(self.classes[class] or '') or ''
     lines[class + 1] = ('%s[%s]%s  %2.3f%% %s'):format(
       class == 1 and '[' or ' ',
       table.concat(row),

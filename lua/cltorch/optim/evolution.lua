@@ -1,5 +1,7 @@
 -- Methods that need no gradient. They search on the host, and try points of x's type.
 
+local method = require('cltorch.optim.method')
+
 local methods = {}
 
 -- Counts evaluations and keeps the best point.
@@ -84,23 +86,34 @@ local function adapt(model, plan, draws, moves, generation)
     * math.exp(math.min(0.6, plan.stepRate / plan.damping * (spread - 1) / 2))
 end
 
----The covariance matrix adaptation evolution strategy. Also returns the number of evaluations.
+local CMAES = {
+  sigma = 1,
+  popsize = false,
+  maxEval = false,
+  ftarget = -math.huge,
+  min_iterations = 1,
+  verb_disp = 0,
+}
+
+---The covariance matrix adaptation evolution strategy. The losses are that of `x`, the least of
+---each generation, and the least of all. Also returns the number of candidates tried.
 ---@type optim.Method
 function methods.cmaes(objective, x, config, state)
-  state = state or config or {}
+  local options = method.options(state or config, CMAES)
   local size, search = x:nElement(), newSearch(objective, x)
-  local population = state.popsize or 4 + math.floor(3 * math.log(size))
+  local population = options.popsize or 4 + math.floor(3 * math.log(size))
   if population < 2 then error('cmaes: popsize must be at least 2', 2) end
   local plan, zeros = strategy(size, population), torch.DoubleTensor(size):zero()
   local model = {
     mean = zeros:clone():copy(x),
-    sigma = state.sigma or 1,
+    sigma = options.sigma,
     covariance = torch.DoubleTensor():eye(size),
     path = zeros:clone(),
     stepPath = zeros:clone(),
   }
 
   local losses = { search.try(model.mean) }
+  search.evaluations = 0
   for generation = 1, math.huge do
     local factor = cholesky(model.covariance)
     if not factor then break end
@@ -112,64 +125,92 @@ function methods.cmaes(objective, x, config, state)
     local ranks = ranking(scores)
     local order = torch.LongTensor(ranks):narrow(1, 1, plan.weights:size(1))
     adapt(model, plan, draws:index(1, order), moves:index(1, order), generation)
-    losses[generation + 1] = search.least
+    losses[generation + 1] = scores[ranks[1]]
 
-    if (state.verb_disp or 0) > 0 and generation % state.verb_disp == 0 then
+    if options.verb_disp > 0 and generation % options.verb_disp == 0 then
       print(
         ('evaluations %d: best %g, sigma %g'):format(search.evaluations, search.least, model.sigma)
       )
     end
-    local done = search.evaluations >= (tonumber(state.maxEval) or 1e3 * size ^ 2)
-      or search.least <= (state.ftarget or -math.huge)
+    local done = search.evaluations >= (tonumber(options.maxEval) or 1e3 * size ^ 2)
+      or search.least <= options.ftarget
       or scores[ranks[population]] - scores[ranks[1]] < 1e-12
       or model.sigma * math.sqrt(model.covariance:max()) < 1e-11
-    if done and generation >= (state.min_iterations or 1) then break end
+    if done and generation >= options.min_iterations then break end
   end
+  losses[#losses + 1] = search.least
   return search.best, losses, search.evaluations
 end
 
--- Three other members of the population, all different.
-local function threeOthers(population, member)
-  local chosen, taken = {}, { [member] = true }
-  while #chosen < 3 do
-    local other = torch.random(#population)
-    if not taken[other] then
-      chosen[#chosen + 1], taken[other] = population[other], true
+local DE = {
+  popsize = false,
+  maxFEs = false,
+  maxEval = false,
+  scaleFactor = 0.5,
+  crossoverRate = 0.9,
+  minRegion = -30,
+  maxRegion = 30,
+}
+
+-- The leader plus a difference of two other members, crossed with this one.
+local function breed(options, generator, population, member, leader)
+  local function other(taken)
+    while true do
+      local drawn = torch.random(generator, 1, #population)
+      if drawn ~= member and drawn ~= taken then return drawn end
     end
   end
-  return unpack(chosen)
+  local first = other()
+  local mutant = (population[first] - population[other(first)]):mul(options.scaleFactor):add(leader)
+  -- Torch7 compares the drawn element with the member's number, and then takes the whole mutant.
+  local takesAll = torch.random(generator, 1, leader:size(1)) == member
+  return mutant:map(population[member], function(new, old)
+    return (torch.uniform(generator, 0, 1) < options.crossoverRate or takesAll) and new or old
+  end)
 end
 
----Differential evolution, in its rand/1/bin form.
----@type optim.Method
+---Differential evolution, in its best/1/bin form. As in Torch7, `x` gives only the shape, the
+---random numbers are the same in each call, and the losses are a tensor of all evaluations.
+---@param objective optim.Objective
+---@param x torch.Tensor
+---@param config? table
+---@return torch.Tensor best
+---@return torch.Tensor losses
 function methods.de(objective, x, config)
-  config = config or {}
-  local size, search = x:nElement(), newSearch(objective, x)
-  local count, budget =
-    config.popsize or 10 * size, tonumber(config.maxFEs or config.maxEval) or 1e4 * size
-  if count < 4 then error('de: popsize must be at least 4', 2) end
+  local options, size = method.options(config, DE), x:nElement()
+  local count = options.popsize or 10 * size
+  local budget = tonumber(options.maxFEs or options.maxEval) or 1e4 * size
+  if count < 3 then error('de: popsize must be at least 3', 2) end
 
-  local population, scores, losses = {}, {}, {}
+  local generator, search, losses = torch.Generator(), newSearch(objective, x), {}
+  torch.manualSeed(generator, 1)
+  local function try(point)
+    table.insert(losses, search.try(point))
+    return losses[#losses]
+  end
+
+  local population, scores, leader = {}, {}, 1
   for i = 1, count do
     population[i] =
-      torch.DoubleTensor(size):uniform(config.minRegion or -30, config.maxRegion or 30)
-    scores[i] = search.try(i == 1 and population[i]:copy(x) or population[i])
+      torch.DoubleTensor(size):uniform(generator, options.minRegion, options.maxRegion)
+    scores[i] = try(population[i])
+    -- Torch7's first leader is the worst member.
+    if scores[i] > scores[leader] then leader = i end
   end
-  losses[1] = scores[1]
-  while search.evaluations < budget do
-    for i = 1, math.min(count, budget - search.evaluations) do
-      local base, a, b = threeOthers(population, i)
-      local crossed = torch.DoubleTensor(size):bernoulli(config.crossoverRate or 0.9)
-      crossed[torch.random(size)] = 1
-      local child = (a - b):mul(config.scaleFactor or 0.5):add(base):add(-1, population[i])
-      local score = search.try(child:cmul(crossed):add(population[i]))
+  while #losses < budget do
+    local children = {}
+    for i = 1, math.min(count, math.ceil(budget - #losses)) do
+      children[i] = breed(options, generator, population, i, population[leader])
+    end
+    for i, child in ipairs(children) do
+      local score = try(child)
+      if score < scores[leader] and score <= scores[i] then leader = i end
       if score <= scores[i] then
         population[i], scores[i] = child, score
       end
     end
-    losses[#losses + 1] = search.least
   end
-  return search.best, losses
+  return search.best, x.new(losses)
 end
 
 return methods

@@ -1,6 +1,7 @@
 -- Torch7's optim package.
 
 require('cltorch')
+require('xlua')
 
 optim = {}
 
@@ -24,18 +25,28 @@ require('cltorch.optim.logger')
 ---@return torch.Tensor estimate
 function optim.checkgrad(objective, x, step)
   step = step or 1e-7
-  local gradient = select(2, objective(x)):clone()
-  local estimate, elements = gradient:double():clone():view(-1), x:view(-1)
+  local function lossAt()
+    local loss = objective(x)
+    return torch.isTensor(loss) and loss:sum() or loss
+  end
+  local gradient = select(2, objective(x)):clone():resize(x:size())
+  local estimate = torch.DoubleTensor(x:nElement())
+  local elements = x:dim() == 1 and x or x:view(-1)
   for i = 1, x:nElement() do
     local value = elements[i]
     elements[i] = value + step
-    local above = objective(x)
+    local above = lossAt()
     elements[i] = value - step
-    estimate[i] = (above - objective(x)) / (2 * step)
+    estimate[i] = (above - lossAt()) / (2 * step)
     elements[i] = value
   end
   estimate = gradient:clone():copy(estimate)
   return (gradient - estimate):norm() / (gradient + estimate):norm(), gradient, estimate
+end
+
+-- Torch7 has a file for each of these, which a script may require.
+for name in pairs(optim) do
+  package.loaded['optim.' .. (name == 'FistaLS' and 'fista' or name)] = true
 end
 
 return optim

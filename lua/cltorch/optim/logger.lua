@@ -17,7 +17,7 @@ local STYLES = {
 ---@param path? string standard output unless given
 ---@param timestamp? boolean whether to add the time to the file's name
 function Logger:__init(path, timestamp)
-  self.names, self.symbols, self.styles = {}, {}, {}
+  self.names, self.idx, self.symbols, self.styles, self.empty = {}, {}, {}, {}, true
   self.showPlot, self.defaultStyle, self.logscale = true, '+', false
   self.name, self.file = path or 'stdout', io.stdout
   if not path then return end
@@ -34,42 +34,57 @@ end
 ---@param names string[] the columns
 ---@return self
 function Logger:setNames(names)
-  self.names = names
+  self.names, self.nsymbols, self.empty = names, #names, false
   for i, name in ipairs(names) do
-    self.symbols[i] = {}
+    self.idx[name], self.symbols[i], self.styles[i] = i, {}, self.styles[i] or self.styles[name]
     self.symbols[name] = self.symbols[i]
   end
   writeRow(self, names)
   return self
 end
 
+local function sortedKeys(values)
+  local keys = {}
+  for key in pairs(values) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == type(b) then return a < b end
+    return type(a) < type(b)
+  end)
+  return keys
+end
+
+-- The number of the column with that name or number.
+local function columnOf(self, key)
+  return self.idx[key]
+    or self.names[key] and key
+    or error(("Logger: there is no column '%s'"):format(tostring(key)), 3)
+end
+
 ---@param values table by column name, or by position. The first row may introduce the names.
 function Logger:add(values)
-  if #self.names == 0 then
-    local names = {}
-    for name in pairs(values) do
-      names[#names + 1] = name
-    end
-    table.sort(names)
-    self:setNames(names)
-  end
-  local cells = {}
-  for i, name in ipairs(self.names) do
-    local value = values[name] or values[i] or 0 / 0
+  if self.empty then self:setNames(sortedKeys(values)) end
+  local row, cells = {}, {}
+  for key, value in pairs(values) do
     if type(value) ~= 'number' and type(value) ~= 'string' then
       error(('Logger: can only log numbers and strings, got %s'):format(torch.type(value)), 2)
     end
+    row[columnOf(self, key)] = value
+  end
+  for i in ipairs(self.names) do
+    local value = row[i] or 0 / 0
     cells[i] = type(value) == 'number' and ('%11.4e'):format(value) or value
     table.insert(self.symbols[i], value)
   end
   writeRow(self, cells)
 end
 
----@param styles table by column name or position: one of + . - +- ~ |, or gnuplot's own words
+---@param styles table by column name or position: + . - +- ~ | or gnuplot's own words, or a list
 ---@return self
 function Logger:style(styles)
-  for column, style in pairs(styles) do
-    self.styles[self.names[column] or column] = type(style) == 'table' and style[1] or style
+  for key, style in pairs(styles) do
+    self.styles[self.idx[key] or key] = type(style) == 'table' and style or { style }
   end
   return self
 end
@@ -88,12 +103,18 @@ local function quoted(text)
   return "'" .. tostring(text):gsub("'", "''"):gsub('\n', ' ') .. "'"
 end
 
-local function plotScript(self)
+local function plotScript(self, names)
   local curves, data = {}, {}
-  for i, name in ipairs(self.names) do
-    local style = self.styles[name] or self.defaultStyle
-    curves[i] = ("'-' title %s %s"):format(quoted(name), STYLES[style] or style)
-    data[i] = table.concat(self.symbols[i], '\n') .. '\ne\n'
+  for _, name in ipairs(names) do
+    local column = columnOf(self, name)
+    for _, style in ipairs(self.styles[column] or { self.defaultStyle }) do
+      table.insert(curves, ("'-' title %s %s"):format(quoted(name), STYLES[style] or style))
+      local points = {}
+      for i, value in ipairs(self.symbols[column]) do
+        points[i] = ('%d %s\n'):format(i, tonumber(value) or 'NaN')
+      end
+      table.insert(data, table.concat(points) .. 'e\n')
+    end
   end
   return ('set terminal postscript eps color\nset output %s\nset grid\n%s\n%s\nplot %s\n%s'):format(
     quoted(self.epsfile),
@@ -105,11 +126,12 @@ local function plotScript(self)
 end
 
 ---Draws the columns into the log's name plus '.eps'. Without gnuplot, it warns once.
-function Logger:plot()
+---@param ... string the columns to draw, if not all
+function Logger:plot(...)
   if not self.epsfile or #self.names == 0 or self.warned then return end
-  local path = os.tmpname()
+  local script, path = plotScript(self, ... and { ... } or self.names), os.tmpname()
   local file = assert(io.open(path, 'w'))
-  file:write(plotScript(self))
+  file:write(script)
   file:close()
   local status = os.execute('gnuplot ' .. path)
   os.remove(path)

@@ -28,15 +28,37 @@ function method.evaluate(objective, x)
   return loss, gradient
 end
 
+---Reads a method's options, before the objective can change them.
+---@param config table?
+---@param defaults table<string, any> with false for an option that has none
+---@return table options
+function method.options(config, defaults)
+  local options = {}
+  for name, default in pairs(defaults) do
+    local value = config and config[name] or default
+    if value ~= value then error(('optim: %s is NaN'):format(name), 0) end
+    options[name] = value
+  end
+  return options
+end
+
 ---Makes a method that evaluates the objective once, applies weight decay, and takes one step.
----@param step fun(x: torch.Tensor, gradient: torch.Tensor, config: table, state: table)
+---@param defaults table<string, any> as for `options`
+---@param counter string? the field of the state that counts the steps already taken
+---@param step fun(x: torch.Tensor, gradient: torch.Tensor, options: table, state: table)
+---@param prepare? fun(x: torch.Tensor, options: table, state: table) runs before the objective
 ---@return optim.Method
-function method.stepping(step)
+function method.stepping(defaults, counter, step, prepare)
+  defaults.weightDecay = 0
   return function(objective, x, config, state)
-    config = config or {}
+    local options = method.options(config, defaults)
+    state = state or config or {}
+    if counter then state[counter] = state[counter] or 0 end
+    if prepare then prepare(x, options, state) end
     local loss, gradient = method.evaluate(objective, x)
-    if (config.weightDecay or 0) ~= 0 then gradient:add(config.weightDecay, x) end
-    step(x, gradient, config, state or config)
+    if options.weightDecay ~= 0 then gradient:add(options.weightDecay, x) end
+    step(x, gradient, options, state)
+    if counter then state[counter] = state[counter] + 1 end
     return x, { loss }
   end
 end
@@ -51,15 +73,11 @@ function method.buffer(state, name, like, value)
   return state[name]
 end
 
----Counts one more step in `state[counter]`.
----@param config table
----@param state table
----@param counter string
----@return number rate the learning rate, decayed by the steps before this one
-function method.nextRate(config, state, counter)
-  local steps = state[counter] or 0
-  state[counter] = steps + 1
-  return (config.learningRate or 1e-3) / (1 + steps * (config.learningRateDecay or 0))
+---@param options table
+---@param steps integer
+---@return number rate the learning rate, decayed by the steps already taken
+function method.rate(options, steps)
+  return options.learningRate / (1 + steps * options.learningRateDecay)
 end
 
 return method
