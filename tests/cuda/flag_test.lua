@@ -104,8 +104,8 @@ test("cudnn's layers have its names and arguments, and nn's results", function()
     local criterion, target = cudnn.SpatialCrossEntropyCriterion(), torch.ones(1, 2, 4)
     print(criterion:forward(input * 0, target) == math.log(2), criterion:backward(input * 0,
       target):max())
-    print(select(2, pcall(cudnn.VolumetricSoftMax)):match('SoftMax is not supported'))
+    print(select(2, pcall(cudnn.SpatialDivisiveNormalization)):match('never ran'))
   ]]),
-    '1 3 4.5 6 6 nn.HardTanh cudnn.ReLU 19.5 true 0.0625 SoftMax is not supported'
+    '1 3 4.5 6 6 nn.HardTanh cudnn.ReLU 19.5 true 0.0625 never ran'
   )
 end)

@@ -71,10 +71,38 @@ test('a model that was spread over several GPUs loads as its first copy', functi
   check.equal(loaded:forward(torch.ones(2)), first:forward(torch.ones(2)))
 end)
 
-test('a layer without a match is an error that names it', function()
-  check.raises(
-    'unknown Torch class <cudnn.VolumetricSoftMax>',
-    reload,
-    stored('cudnn.VolumetricSoftMax', {})
-  )
+test('layers that nn lacks keep their class and their results', function()
+  local input = torch.randn(2, 3, 2, 4, 5)
+  local whole = reload(stored('cudnn.SoftMax', {}))
+  check.close(whole:forward(input[1]):view(3, -1), nn.SoftMax():forward(input[1]:view(3, -1)))
+  assert(torch.isTypeOf(whole, 'nn.SoftMax'))
+
+  local inner = stored('cudnn.SpatialSoftMax', { algorithm = 'CUDNN_SOFTMAX_LOG' })
+  local voxels = reload(stored('cudnn.VolumetricLogSoftMax', { ssm = inner }))
+  check.close(voxels:forward(input):exp():sum(2), torch.ones(2, 1, 2, 4, 5))
+
+  local temporal =
+    { inputFrameSize = 5, outputFrameSize = 3, kW = 5, dW = 1, kH = 3, dH = 1, padH = 1 }
+  local padded = reload(stored('cudnn.TemporalConvolution', weighted(temporal, 3, 15)))
+  local frames = input[1][1][1]
+  local first = padded.weight:narrow(2, 6, 10) * frames:narrow(1, 1, 2):view(-1) + padded.bias
+  check.close(reload(padded):forward(frames)[1], first)
+  check.equal(rawget(_G, 'cudnn'), nil)
+end)
+
+test("an old normalisation's K is its k", function()
+  local old = stored('cudnn.SpatialCrossMapLRN', { size = 3, alpha = 1, beta = 0.75, K = 2 })
+  matches(old, nn.SpatialCrossMapLRN(3, 1, 0.75, 2), torch.randn(2, 4, 2, 2))
+end)
+
+test('a recurrent layer that skips its input loads', function()
+  local settings = { inputSize = 1, hiddenSize = 1, numLayers = 1, mode = 'CUDNN_RNN_RELU' }
+  settings.inputMode, settings.weight = 'CUDNN_SKIP_INPUT', torch.Tensor({ 2, 0.5, 0.5 })
+  settings.hiddenOutput, settings.cellOutput = torch.Tensor(), torch.Tensor()
+  local layer = reload(stored('cudnn.RNNReLU', settings))
+  check.close(layer:forward(torch.ones(2, 1, 1)), { { { 2 } }, { { 6 } } })
+end)
+
+test('an unknown layer is an error that names it', function()
+  check.raises('unknown Torch class <cudnn.Unheard>', reload, stored('cudnn.Unheard', {}))
 end)
