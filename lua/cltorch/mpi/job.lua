@@ -4,6 +4,7 @@
 -- exchange a description of it, and a rank that ends describes that instead.
 
 local ffi = require('ffi')
+local launcher = require('cltorch.mpi.launcher')
 local libc = require('cltorch.libc')
 local library = require('cltorch.mpi.library')
 local sys = require('sys')
@@ -154,21 +155,43 @@ function Job:start()
   self:leaveAtExit()
 end
 
----Outside `mpirun` this loads no library, and gives a job of one rank.
+local ALONE = 'To run each process on its own, set CLTORCH_MPI_LIBRARY=none.'
+
+local function needsLibrary(launch)
+  if library.named() then return library.named() ~= 'none' end
+  if not launch or launch.families then return launch ~= nil end
+  if (launch.size or 1) == 1 and (launch.rank or 0) == 0 then return false end
+  if launch.runsOnce then
+    local notice = 'cltorch.mpi: Slurm reserved %d tasks, but without srun this one runs alone\n'
+    io.stderr:write(notice:format(launch.size))
+    return false
+  end
+  local message = 'cltorch.mpi: %s, but offers no PMI to connect the ranks. Use mpirun, or srun '
+    .. '--mpi=pmix or --mpi=pmi2, or name in CLTORCH_MPI_LIBRARY an MPI that needs none. %s'
+  error(message:format(launcher.describe(launch), ALONE), 0)
+end
+
+-- An MPI that does not know the launcher makes each process a job of its own, and says nothing.
+function Job:verify(launch)
+  local missesOthers = self.size == 1 and (launch.rank or 0) > 0
+  if launch.runsOnce or (launch.size or self.size) == self.size and not missesOthers then return end
+  local message = "cltorch.mpi: %s, but %s in '%s' sees rank %d of %d. "
+    .. 'Set CLTORCH_MPI_LIBRARY to the library that belongs to this launcher. %s'
+  local started, mpi = launcher.describe(launch), self.mpi
+  error(message:format(started, mpi.name, mpi.path, self.rank, self.size, ALONE), 0)
+end
+
+---Without a launcher this loads no library, and gives a job of one rank.
 ---@return cltorch.mpi.Job
 function Job.join()
   local self = setmetatable({ rank = 0, size = 1, localRank = 0, waiting = 0 }, Job)
-  if not library.isWanted() then return self end
-  self.mpi = library.open()
+  local launch = launcher.detect()
+  if not needsLibrary(launch) then return self end
+  self.mpi = library.open(launch and launch.families)
   self.request, self.status = ffi.new(self.mpi.handle .. '[1]'), ffi.new('int64_t[8]')
   self.done, self.own = ffi.new('int[1]'), ffi.new('char[?]', DESCRIPTION_BYTES)
   self:start()
-  local announced = library.announcedSize() or self.size
-  if announced ~= self.size then
-    local message = "cltorch.mpi: mpirun started %d ranks, but %s in '%s' sees %d. "
-      .. 'Set CLTORCH_MPI_LIBRARY to the library that belongs to this mpirun.'
-    error(message:format(announced, self.mpi.name, self.mpi.path, self.size), 0)
-  end
+  if launch then self:verify(launch) end
   return self
 end
 

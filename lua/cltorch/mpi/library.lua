@@ -58,34 +58,10 @@ local FILES = ffi.os == 'OSX'
     any = { 'libmpi.so' },
   }
 
--- The variable that shows who started this process, and the families of library that it serves.
-local LAUNCHERS = {
-  { variable = 'OMPI_COMM_WORLD_SIZE', isSize = true, families = { 'openMpi' } },
-  { variable = 'PMI_SIZE', isSize = true, families = { 'mpich' } },
-  { variable = 'PMI_RANK', families = { 'mpich' } },
-  { variable = 'PMIX_RANK', families = { 'openMpi', 'mpich' } },
-}
-
-local function variable(name)
-  local value = os.getenv(name)
+---@return string? path that the user chose, or 'none'
+function library.named()
+  local value = os.getenv('CLTORCH_MPI_LIBRARY')
   return value ~= '' and value or nil
-end
-
-local function launcher()
-  for _, row in ipairs(LAUNCHERS) do
-    if variable(row.variable) then return row end
-  end
-end
-
----@return boolean wanted false in a process that no launcher started, unless a library is named
-function library.isWanted()
-  return (launcher() or variable('CLTORCH_MPI_LIBRARY')) ~= nil
-end
-
----@return integer? size of the job, if the launcher tells
-function library.announcedSize()
-  local row = launcher()
-  return row and row.isSize and tonumber(variable(row.variable)) or nil
 end
 
 -- The program that started this process, where the system tells.
@@ -106,10 +82,9 @@ local function folders()
   return found
 end
 
-local function candidates()
-  local named = variable('CLTORCH_MPI_LIBRARY')
-  if named then return { named } end
-  local list, places, families = {}, folders(), { unpack(launcher().families) }
+local function candidates(served)
+  if library.named() then return { library.named() } end
+  local list, places, families = {}, folders(), { unpack(served) }
   families[#families + 1] = 'any'
   for _, family in ipairs(families) do
     for _, folder in ipairs(places) do
@@ -153,10 +128,11 @@ local function bind(loaded, path)
   return bound
 end
 
+---@param families string[]? those that the launcher serves; needed unless a library is named
 ---@return table mpi its functions and constants, without the `MPI_` in front
-function library.open()
+function library.open(families)
   local reasons = {}
-  for _, path in ipairs(candidates()) do
+  for _, path in ipairs(candidates(families)) do
     -- Open MPI's plug-ins need its symbols to be global.
     local ok, loaded = pcall(ffi.load, path, true)
     if ok then return bind(loaded, path) end
