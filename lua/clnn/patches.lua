@@ -3,7 +3,9 @@
 -- For ClTensors, and only for those, they run our methods instead.
 
 local class = require('cltorch.nn.class')
+local failure = require('cltorch.nn.failure')
 local kernels = require('clnn.kernels')
+local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
 
@@ -36,6 +38,7 @@ local PATCHED = {
     'SpatialDivisiveNormalization',
     'SpatialSubtractiveNormalization',
   },
+  ['layers.placement'] = { 'GPU' },
   ['layers.pooling'] = {
     'SpatialAdaptiveMaxPooling',
     'SpatialDilatedMaxPooling',
@@ -61,27 +64,77 @@ local function onDevice(self, input)
   while type(input) == 'table' do
     input = input[1]
   end
-  return shapes.onDevice(input) or self._type == 'torch.ClTensor'
+  -- A criterion does not note its type. For the method `type`, the input is a type's name.
+  return shapes.onDevice(input)
+    or shapes.isDeviceType(self._type)
+    or not self._type and shapes.onDevice(nested.tensors(self.gradInput)[1])
+    or shapes.isDeviceType(input)
 end
 
 local function patch(Class, method, ours)
   local theirs = Class[method]
-  Class[method] = function(self, input, ...)
-    return (onDevice(self, input) and ours or theirs)(self, input, ...)
+  Class[method] = function(self, ...)
+    return (onDevice(self, (...)) and ours or theirs)(self, ...)
   end
 end
 
-require('nn.THNN').kernels['torch.ClTensor'] = kernels
+local THNN = require('nn.THNN')
+
+-- Torch7's C kernels would take a device tensor for one of their own, and corrupt memory.
+for _, hostKernels in pairs({
+  THNN.kernels['torch.FloatTensor'],
+  THNN.kernels['torch.DoubleTensor'],
+}) do
+  for name, kernel in pairs(hostKernels) do
+    hostKernels[name] = function(...)
+      for i = 1, select('#', ...) do
+        if shapes.onDevice((select(i, ...))) then
+          error(name .. ': invalid arguments, some on the host and some on a device', 2)
+        end
+      end
+      return kernel(...)
+    end
+  end
+end
+
+THNN.kernels['torch.ClTensor'] = kernels
+
+local function patchClass(name, methods)
+  for _, method in ipairs(methods) do
+    -- A class that the installed nn lacks is ours already, and has no stand-in.
+    local ours = class.standIns[name] and class.standIns[name][method]
+    if ours then patch(torch.getmetatable('nn.' .. name), method, ours) end
+  end
+end
 
 for file, names in pairs(PATCHED) do
   require('cltorch.nn.' .. file)
   for _, name in ipairs(names) do
-    for _, method in ipairs(METHODS) do
-      -- A class that the installed nn lacks is ours already, and has no stand-in.
-      local ours = class.standIns[name] and class.standIns[name][method]
-      if ours then patch(torch.getmetatable('nn.' .. name), method, ours) end
-    end
+    patchClass(name, METHODS)
   end
+end
+
+-- Torch7's nn.GPU knows only CUDA's types.
+patchClass('GPU', { 'type', 'setDevice', 'apply', 'reset', 'clearState', 'getParameters' })
+
+-- Errors that involve a device are explained as ours are.
+for _, Class in ipairs({ torch.getmetatable('nn.Module'), torch.getmetatable('nn.Criterion') }) do
+  for _, method in ipairs({ 'forward', 'backward' }) do
+    patch(Class, method, failure.guard(method, Class[method]))
+  end
+end
+
+local Container = torch.getmetatable('nn.Container')
+local rethrowErrors = Container.rethrowErrors
+
+function Container:rethrowErrors(module, index, method, ...)
+  return (onDevice(self, (...)) and failure.within or rethrowErrors)(
+    self,
+    module,
+    index,
+    method,
+    ...
+  )
 end
 
 local Module = torch.getmetatable('nn.Module')

@@ -4,10 +4,25 @@ local ffi = require('ffi')
 
 local shapes = {}
 
+local deviceTypes = setmetatable({}, {
+  __index = function(known, typeName)
+    -- A name may be another for the same class, as CUDA's names are.
+    local class = torch.getmetatable(typeName)
+    known[typeName] = class ~= nil and class.__typename:find('^torch%.Cl%a*Tensor$') ~= nil
+    return known[typeName]
+  end,
+})
+
+---@param typeName any
+---@return boolean
+function shapes.isDeviceType(typeName)
+  return type(typeName) == 'string' and deviceTypes[typeName]
+end
+
 ---@param tensor any
 ---@return boolean
 function shapes.onDevice(tensor)
-  return torch.type(tensor) == 'torch.ClTensor'
+  return type(tensor) == 'userdata' and deviceTypes[torch.type(tensor)]
 end
 
 ---Torch7's nn passes its host tensors to kernels as C pointers. This gives the tensor back.
@@ -59,9 +74,9 @@ end
 ---@return torch.Tensor view with a new dimension, along which the tensor repeats
 function shapes.repeated(tensor, dim, count)
   local sizes, strides = tensor:size():totable(), tensor:stride():totable()
-  if #sizes == 0 or dim > #sizes + 1 then
+  if #sizes == 0 or not (dim >= 1 and dim <= #sizes + 1) then
     error(
-      ('cannot add dimension %d to a tensor of size %s'):format(dim, shapes.describe(tensor)),
+      ('cannot add dimension %s to a tensor of size %s'):format(dim, shapes.describe(tensor)),
       0
     )
   end
@@ -82,6 +97,21 @@ function shapes.indices(indices, source)
   indices = shapes.tensor(indices)
   if not (shapes.onDevice(indices) and shapes.onDevice(source)) then indices = indices:long() end
   return indices:contiguous():view(-1)
+end
+
+---Copies a tensor with its whole storage, so that tensors which shared one still do.
+---@param tensor torch.Tensor
+---@param typeName string
+---@param storages table the copies so far, by the original's address
+---@return torch.Tensor
+function shapes.copyWithStorage(tensor, typeName, storages)
+  local constructor = torch.getconstructortable(typeName)
+  if not constructor then error(("'%s' is not a tensor type"):format(tostring(typeName)), 0) end
+  local copy, storage = constructor(), tensor:storage()
+  if tensor:dim() == 0 then return copy end
+  local key = torch.pointer(storage)
+  storages[key] = storages[key] or constructor(storage:size()):copy(tensor.new(storage)):storage()
+  return copy:set(storages[key], tensor:storageOffset(), tensor:size(), tensor:stride())
 end
 
 ---@param buffer torch.Tensor empty, or all ones
@@ -113,6 +143,7 @@ end
 ---@param dim integer
 ---@return torch.Tensor result
 function shapes.join(result, parts, dim)
+  if #parts == 0 then error('there is nothing to join', 0) end
   local sizes, offset = parts[1]:size(), 1
   for i = 2, #parts do
     sizes[dim] = sizes[dim] + parts[i]:size(dim)

@@ -114,6 +114,52 @@ for name, copy in pairs(COPIES) do
   end)
 end
 
+test(
+  'nodes hold their inputs and gradients, and run backwards in the order of their list',
+  function()
+    local net, input, order = cell(), cellInput(), {}
+    for _, node in ipairs(net.forwardnodes) do
+      local module = node.data.annotations.name and node.data.module or {}
+      function module.updateGradInput(...)
+        order[#order + 1] = node.data.annotations.name
+        return nn.Linear.updateGradInput(...)
+      end
+    end
+    local output = net:forward(input)
+    local gradInput = net:backward(input, output)
+    check.equal({ net.innode.data.input, net.innode.data.gradOutput }, { input, { gradInput } })
+    check.equal({ net.outnode.data.input, net.outnode.data.gradOutput }, { output, { output } })
+    local state = net.outnode.children[1].data
+    check.close(state.gradOutputBuffer, state.gradOutput[1] + state.gradOutput[2])
+    local listed = {}
+    for _, node in ipairs(net.backwardnodes) do
+      listed[#listed + 1] = node.data.annotations.name
+    end
+    check.equal(order, listed)
+  end
+)
+
+test('annotateNodes names nodes after the variables of a level of the stack', function()
+  local outer = nn.Tanh()()
+  local function name()
+    nngraph.annotateNodes(2)
+  end
+  name()
+  check.equal(outer.data.annotations.name, 'outer')
+end)
+
+test('a walk may leave its marks, which later visits respect', function()
+  local a, b, seen = graph.Node('a'), graph.Node('b'), {}
+  local function note(node)
+    seen[#seen + 1] = node.data
+  end
+  a:add(b)
+  a:visit(note, note)
+  check.equal(#b:dfs_dirty(note), 1)
+  a:visit(note)
+  check.equal(seen, { 'a', 'b', 'b', 'a', 'b', 'a' })
+end)
+
 test('replace reaches the nodes', function()
   local x = -nn.Tanh()
   local net = nn.gModule({ x }, { x })

@@ -1,4 +1,5 @@
--- nn.DataParallelTable. Only PoCL can be asked for more devices; elsewhere one is named twice.
+-- nn.DataParallelTable and nn.GPU. Only PoCL can be asked for more devices; elsewhere one is named
+-- twice.
 
 local test, check = ...
 local support = loadfile(check.root .. '/tests/parallel/support.lua')(check)
@@ -153,6 +154,56 @@ case(
   raises('cannot be joined along dimension 2', net.forward, new(nn.Sum(2)), rand(3, 4))
   raises('size mismatch', net.forward, new(nn.Linear(7, 1)), rand(3, 4))
   assert(cltorch.getDevice() == 1 and #net.gpuAssignments == 2)
+]]
+)
+
+case(
+  'a new container hides no layer from nn.GPU or from the table',
+  [[
+  local function holder()
+    local layer = nn.Linear(2, 1):cl()
+    layer.weight:fill(2) layer.bias:fill(1)
+    local twin = layer:clone('weight', 'bias')
+    return nn.Sequential():add(nn.ConcatTable():add(layer):add(twin)):add(nn.CAddTable():cl())
+  end
+  for _, net in ipairs {
+    nn.GPU(holder(), two, 1),
+    nn.GPU(holder():add(nn.Identity()), two, 1):cl(),
+    nn.GPU(holder(), 1, 1):setDevice(two),
+    nn.DataParallelTable(1):add(holder(), { two, 1 }):cl(),
+    torch.deserialize(torch.serialize(nn.GPU(holder(), two, 1))),
+    nn.GPU(holder(), two, 1):clone(),
+  } do
+    local first, second = unpack((net:findModules('nn.Linear')))
+    assert(first.weight:getDevice() == two and first.gradBias:getDevice() == two)
+    assert(torch.pointer(first.weight:storage()) == torch.pointer(second.weight:storage()))
+    local x = torch.ClTensor { { 3, 4 }, { 0, 0 } }
+    same(net:forward(x), torch.Tensor { { 30 }, { 2 } })
+    same(net:backward(x, torch.ClTensor { { 1 }, { 0 } }), torch.Tensor { { 4, 4 }, { 0, 0 } })
+  end
+  local inner = nn.GPU(nn.Linear(2, 2), three)
+  nn.GPU(nn.Sequential():add(inner), two):cl()
+  assert(inner:get(1).weight:getDevice() == three and cltorch.getDevice() == 1)
+  if two == 2 then
+    raises('input is on device 1, but the layer is on device ' .. three, inner:get(1).forward,
+      inner:get(1), torch.ClTensor(2))
+  end
+]]
+)
+
+case(
+  "nn.GPU loads from Torch7's layout, and from the first release's",
+  [[
+  local Stored = torch.class('XnXGPU', {})
+  for _, header in ipairs { { 'torch.ClTensor', two }, false } do
+    function Stored:write(file)
+      if header then file:writeObject(header) end
+      file:writeObject { modules = { mlp():cl() }, device = two, outdevice = 1,
+        _type = 'torch.ClTensor' }
+    end
+    local net = torch.deserialize((torch.serialize(Stored.new()):gsub('XnXGPU', 'nn.GPU')))
+    assert(net:parameters()[1]:getDevice() == two and net:forward(rand(3):cl()):getDevice() == 1)
+  end
 ]]
 )
 

@@ -137,13 +137,16 @@ function kernels.RReLU_updateOutput(input, output, noise, lower, upper, train, i
   if not train then
     return kernels.LeakyReLU_updateOutput(input, output, (lower + upper) / 2, inPlace)
   end
-  map(
-    'leak',
-    noise,
-    input.new():resizeAs(input):fill(1),
-    input,
-    noise:resizeAs(input):uniform(lower, upper)
-  )
+  noise:resizeAs(input)
+  if shapes.onDevice(input) then
+    map('leak', noise, input.new():resizeAs(input):fill(1), input, noise:uniform(lower, upper))
+  else
+    -- Only the elements that leak draw a number, which keeps Torch7's stream.
+    local leaks = input:le(0)
+    local count = leaks:sum()
+    noise:fill(1)
+    if count > 0 then noise:maskedCopy(leaks, input.new(count):uniform(lower, upper)) end
+  end
   destination(output, input, inPlace):cmul(input, noise)
 end
 

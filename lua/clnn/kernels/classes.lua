@@ -17,6 +17,8 @@ local function classRows(name, input, target)
   if target:dim() > 1 and target:nElement() > 1 then
     error(name .. ': multi-target not supported, the target must be a vector', 0)
   end
+  -- For a single sample, only the first class counts.
+  if input:dim() == 1 and target:nElement() > 1 then target = target:narrow(1, 1, 1) end
   if target:nElement() ~= rows:size(1) then mismatch(name, input, target) end
   return rows, shapes.flat(target)
 end

@@ -18,6 +18,7 @@ local ROWS = {
 
 -- `extra` is the margin of MarginCriterion, or the weights of BCECriterion.
 local function evaluate(name, row, result, input, target, extra)
+  target = shapes.tensor(target)
   if not torch.isTensor(target) or input:nElement() ~= target:nElement() then
     local got = torch.isTensor(target) and 'size ' .. shapes.describe(target) or torch.type(target)
     error(

@@ -4,7 +4,9 @@ local Replicas = require('clnn.parallel.replicas')
 local batches = require('clnn.parallel.batches')
 local container = require('cltorch.nn.container')
 local devices = require('cltorch.nn.devices')
+local failure = require('cltorch.nn.failure')
 local scratch = require('cltorch.nn.scratch')
+local shapes = require('clnn.shapes')
 local stored = require('clnn.parallel.stored')
 
 ---`underCuda` is set by `clth --cuda-as-cl`.
@@ -38,7 +40,7 @@ end
 
 local function onDevice(self)
   if not self.modules[1] then error('DataParallelTable: add a module first', 0) end
-  return self.modules[1]:type() == 'torch.ClTensor'
+  return shapes.isDeviceType(self.modules[1]:type())
 end
 
 local function present(wanted)
@@ -101,7 +103,7 @@ function Table:add(module, gpus)
   end
   if not self.modules[1] then Container.add(self, module) end
   scratch.release(self)
-  return onDevice(self) and self:type('torch.ClTensor') or self
+  return onDevice(self) and self:type(self.modules[1]:type()) or self
 end
 
 ---Accepted for cunn's sake. Launches never wait, so one thread keeps all devices busy.
@@ -151,14 +153,14 @@ end
 
 function Table:updateOutput(input)
   if not onDevice(self) then
-    self.output = self.modules[1]:updateOutput(input)
+    self.output = failure.within(self, self.modules[1], 1, 'updateOutput', input)
     return self.output
   end
   local state = scratch.of(self)
   if not state.frozen then self:syncParameters() end
   state.count = scatter(self, 'input', input)
   local outputs = state.replicas:each(function(replica)
-    return replica.module:updateOutput(replica.input)
+    return failure.within(self, replica.module, 1, 'updateOutput', replica.input)
   end, state.count)
   self.output = gather(self, 'output', outputs)
   return self.output
@@ -166,7 +168,7 @@ end
 
 container.defineBackward(Table, function(self, method, input, gradOutput, scale, collect)
   if not onDevice(self) then
-    local gradInput = self.modules[1][method](self.modules[1], input, gradOutput, scale)
+    local gradInput = failure.within(self, self.modules[1], 1, method, input, gradOutput, scale)
     if collect then self.gradInput = gradInput end
     return
   end
@@ -174,7 +176,7 @@ container.defineBackward(Table, function(self, method, input, gradOutput, scale,
     or error('DataParallelTable: backward needs a forward pass first', 0)
   scatter(self, 'gradOutput', gradOutput, count)
   local gradInputs = replicasOf(self):each(function(replica)
-    return replica.module[method](replica.module, replica.input, replica.gradOutput, scale)
+    return failure.within(self, replica.module, 1, method, replica.input, replica.gradOutput, scale)
   end, count)
   -- A model that needs no gradient for its input says so by dropping the field.
   if collect and self.gradInput then self.gradInput = gather(self, 'gradInput', gradInputs) end
@@ -226,9 +228,10 @@ end
 function Table:type(typeName, cache)
   if not typeName then return self._type end
   scratch.release(self)
-  local isDevice = torch.getmetatable(typeName) == torch.getmetatable('torch.ClTensor')
-  if not (isDevice and self.modules[1]) then return Container.type(self, typeName, cache) end
-  return devices.placeContainer(self, assigned(self)[1], cache)
+  if not (shapes.isDeviceType(typeName) and self.modules[1]) then
+    return Container.type(self, typeName, cache)
+  end
+  return devices.placeContainer(self, assigned(self)[1], typeName, cache)
 end
 
 function Table:__tostring__()
@@ -244,7 +247,7 @@ function Table:read(file, version)
   if version < stored.FIRST_WITH_DEVICES and not parallel.underCuda then
     torch.setmetatable(self, 'nn.Sequential')
   elseif self.modules[1] and onDevice(self) then
-    self:type('torch.ClTensor')
+    self:type(self.modules[1]:type())
   end
 end
 

@@ -22,9 +22,10 @@ Replicas.__index = Replicas
 function Replicas.new(module, assigned)
   local self = setmetatable({}, Replicas)
   for i, device in ipairs(assigned) do
-    local copy = i == 1 and module or devices.place(module:clone(), device)
+    local copy = i == 1 and module or devices.move(module:clone(), device)
     if i > 1 then copy:zeroGradParameters() end
-    self[i] = { module = copy, device = device, packed = devices.tensor(nil, device) }
+    local packed = devices.tensor(nil, device, (copy:parameters() or {})[1])
+    self[i] = { module = copy, device = device, packed = packed }
   end
   return self
 end
@@ -98,12 +99,16 @@ local function addTo(tensor, slice)
   tensor:add(slice)
 end
 
+local function hostTensorFor(tensor)
+  return torch.type(tensor):find('Double') and torch.DoubleTensor() or torch.FloatTensor()
+end
+
 ---Copies the first replica's parameters to the others.
 ---@param withStatistics boolean whether running means and variances go too
 function Replicas:broadcast(withStatistics)
   local source = #self > 1 and learned(self[1].module, withStatistics) or {}
   if elements(source) == 0 then return end
-  self.host = (self.host or torch.FloatTensor()):resize(elements(source))
+  self.host = (self.host or hostTensorFor(source[1])):resize(elements(source))
   self.host:copy(eachSlice(source, self[1].packed, pack))
   for i = 2, #self do
     local packed = self[i].packed:resize(elements(source)):copy(self.host)

@@ -1,6 +1,7 @@
 -- clnn.RecurrentStack: recurrent layers with the fields, methods and flat weights of cudnn.RNN.
 
 local Sequence = require('clnn.recurrent.sequence')
+local arguments = require('cltorch.nn.arguments')
 local cells = require('clnn.cells')
 local packing = require('clnn.recurrent.packing')
 local scratch = require('cltorch.nn.scratch')
@@ -47,7 +48,8 @@ function Stack:__init(inputSize, hiddenSize, numLayers, batchFirst, dropout, rem
     self[name] = size
   end
   self.batchFirst, self.rememberStates = batchFirst or false, rememberStates or false
-  self.dropout, self.train = dropout or 0, true
+  self.dropout, self.train = arguments.number(dropout, 'dropout', 0), true
+  if self.dropout < 0 or self.dropout > 1 then fail(self, 'dropout must be between 0 and 1') end
   self.mode, self.numDirections = self.mode or 'CUDNN_RNN_RELU', self.numDirections or 1
   self.weight, self.gradWeight = torch.Tensor(), torch.Tensor()
   for _, fields in pairs(FIELDS) do

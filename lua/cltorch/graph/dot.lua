@@ -65,6 +65,26 @@ function dot.render(g, layout, path)
   if not drawn then error(('cannot draw %s: is Graphviz installed?'):format(path), 2) end
 end
 
+---@param g graph.Graph
+---@param layout? string a layout engine of Graphviz, 'dot' unless given
+---@return torch.Tensor positions x and y of each node, as shares of the picture's width and height
+function dot.layout(g, layout)
+  local reserved = os.tmpname()
+  local path = reserved .. '.plain'
+  local drawn, message = pcall(dot.render, g, layout, path)
+  os.remove(reserved)
+  if not drawn then error(message, 0) end
+  local file = assert(io.open(path))
+  local text = file:read('*a')
+  file:close()
+  os.remove(path)
+  local positions, width, height = torch.zeros(#g.nodes, 2), text:match('^graph %S+ (%S+) (%S+)')
+  for id, x, y in text:gmatch('\nnode n(%d+) (%S+) (%S+)') do
+    positions[tonumber(id)] = torch.Tensor({ x / width, y / height })
+  end
+  return positions
+end
+
 ---Writes NAME.dot, and NAME.svg too if Graphviz is installed.
 ---@param g graph.Graph
 ---@param title? string

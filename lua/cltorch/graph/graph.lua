@@ -93,10 +93,13 @@ function Graph:hasCycle()
 end
 
 ---@return graph.Node[] order each node after those that lead to it
+---@return graph.Graph reversed
+---@return graph.Node[] roots of the reversed graph
 function Graph:topsort()
   local order, cyclic = sorted(self)
   if cyclic then error('Graph has cycles', 2) end
-  return order
+  local reversed = self:reverse()
+  return order, reversed, reversed:roots()
 end
 
 Graph.todot = dot.text

@@ -61,6 +61,37 @@ function Node:bfs(callback)
   end
 end
 
+---Calls two functions around the visits to the children, unless the node's `visited` is set.
+---@param before? fun(node: graph.Node)
+---@param after? fun(node: graph.Node)
+function Node:visit(before, after)
+  local stack = { { around = { self }, taken = 0 } }
+  while #stack > 0 do
+    local top = stack[#stack]
+    top.taken = top.taken + 1
+    local node = top.around[top.taken]
+    if not node then
+      stack[#stack] = nil
+      if top.node and after then after(top.node) end
+    elseif not node.visited then
+      if before then before(node) end
+      stack[#stack + 1] = { node = node, around = node.children, taken = 0 }
+    end
+  end
+end
+
+-- These are the same walks, but leave a flag set on each node, and return the nodes in order.
+for walker, flag in pairs({ dfs = 'visited', bfs = 'marked' }) do
+  Node[walker .. '_dirty'] = function(self, callback)
+    local order = {}
+    self[walker](self, function(node)
+      order[#order + 1], node[flag] = node, true
+      callback(node)
+    end)
+    return order
+  end
+end
+
 ---@return boolean
 function Node:hasCycle()
   return select(2, walk.postOrder({ self }, children))

@@ -10,6 +10,9 @@ for _, kind in ipairs({ 'Float', 'Double', 'Cl' }) do
   torch.getmetatable(typeName).THNN = kernels
 end
 
+---The kernels keep no state.
+function THNN.getState() end
+
 ---@param tensor? torch.Tensor
 ---@return torch.Tensor?
 function THNN.optionalTensor(tensor)

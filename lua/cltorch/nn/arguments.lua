@@ -13,11 +13,79 @@ end
 ---@param value any
 ---@param name string
 ---@param default? number
----@return number
+---@return number value which is not NaN
 function arguments.number(value, name, default)
   value = value or default
-  if type(value) == 'number' then return value end
-  error(('%s must be a number, got %s'):format(name, torch.type(value)), 3)
+  if type(value) == 'number' and value == value then return value end
+  error(
+    ('%s must be a number, got %s'):format(name, value ~= value and 'NaN' or torch.type(value)),
+    0
+  )
+end
+
+---A fraction is cut off, as it is on its way into Torch7's kernels.
+---@param value any
+---@param name string
+---@param default? integer
+---@return integer
+function arguments.integer(value, name, default)
+  value = arguments.number(value, name, default)
+  if math.abs(value) > 2 ^ 53 then error(('%s is out of range: %s'):format(name, value), 0) end
+  return (math.modf(value))
+end
+
+---For a tensor method's last operand, without which the method would work on its receiver.
+---@generic T
+---@param value? T
+---@return T value
+function arguments.present(value)
+  return value or error('expected a tensor, got nil', 0)
+end
+
+local omitted = setmetatable({}, { __mode = 'k' })
+
+local function configure(read, layer, fields, ...)
+  local position = 0
+  for field, optional, default in fields:gmatch('([%w_]+)(%??)=?(%S*)') do
+    position = position + 1
+    local value = select(position, ...) or tonumber(default) or rawget(layer, default)
+    layer[field] = value and read(value, ('%s: %s'):format(torch.type(layer), field))
+    if not value and optional == '' then omitted[layer] = omitted[layer] or field end
+  end
+end
+
+---Sets fields from a constructor's arguments. As in Torch7, one that is left out may be set later.
+---@param layer table
+---@param fields string such as 'kW kH dW=kW pad=0 dims?'; a default may be an earlier field
+---@param ... integer?
+function arguments.integers(layer, fields, ...)
+  configure(arguments.integer, layer, fields, ...)
+end
+
+---The same, for fields that need not be whole or finite.
+---@param layer table
+---@param fields string
+---@param ... number?
+function arguments.numbers(layer, fields, ...)
+  configure(arguments.number, layer, fields, ...)
+end
+
+---@param layer table
+---@return string? field the first that its constructor needed, if that is still not set
+function arguments.missing(layer)
+  local field = omitted[layer]
+  return field and layer[field] == nil and field or nil
+end
+
+---Makes a method that sets one field, and returns the layer.
+---@param read function `arguments.integers` or `arguments.numbers`
+---@param field string as those take it
+---@return function
+function arguments.setter(read, field)
+  return function(layer, value)
+    read(layer, field, value)
+    return layer
+  end
 end
 
 ---@param value any
@@ -31,7 +99,11 @@ end
 ---@return torch.LongStorage sizes a new storage
 function arguments.sizes(...)
   if torch.isStorage((...)) then return torch.LongStorage((...):totable()) end
-  return torch.LongStorage({ ... })
+  local sizes = { ... }
+  for i, size in ipairs(sizes) do
+    sizes[i] = arguments.integer(size, 'a size')
+  end
+  return torch.LongStorage(sizes)
 end
 
 ---Finds the dimension of a tensor that a layer's setting means.
@@ -46,8 +118,8 @@ function arguments.dimension(input, dim, sampleDims)
   elseif sampleDims and input:dim() == sampleDims + 1 then
     actual = dim + 1
   end
-  if actual < 1 or actual > input:dim() then
-    error(('dimension %d is out of range for a %dD input'):format(dim, input:dim()), 3)
+  if not (actual >= 1 and actual <= input:dim()) then
+    error(('dimension %s is out of range for a %dD input'):format(dim, input:dim()), 0)
   end
   return actual
 end
@@ -57,7 +129,8 @@ end
 ---@param fanIn number decides when no deviation is given
 ---@return number
 function arguments.bound(deviation, fanIn)
-  return deviation and deviation * math.sqrt(3) or 1 / math.sqrt(fanIn)
+  return deviation and arguments.number(deviation, 'the deviation') * math.sqrt(3)
+    or 1 / math.sqrt(fanIn)
 end
 
 return arguments

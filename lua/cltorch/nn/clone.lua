@@ -1,6 +1,8 @@
 -- Deep copies of modules and criterions. Tensors are copied where they are, so cloning a network
 -- on the device never waits for it.
 
+local shapes = require('clnn.shapes')
+
 local function throughFile(object)
   local file = torch.MemoryFile('rw'):binary()
   file:writeObject(object)
@@ -12,13 +14,13 @@ end
 
 local function copyStorage(storage, job)
   local key = torch.pointer(storage)
-  local size = storage:size()
+  local size, tensorType = storage:size(), torch.type(storage):gsub('Storage$', 'Tensor')
   if job.storages[key] then return job.storages[key] end
   if size == 0 then
     job.storages[key] = storage.new()
-  elseif torch.type(storage) == 'torch.ClStorage' then
+  elseif shapes.isDeviceType(tensorType) then
     -- A new storage would be on the current device, and a clone stays on its own.
-    job.storages[key] = torch.ClTensor(storage):clone():storage()
+    job.storages[key] = torch.getconstructortable(tensorType)(storage):clone():storage()
   else
     job.storages[key] = storage.new(size):copy(storage)
   end
@@ -37,7 +39,10 @@ local function needsFile(value)
   if type(value) ~= 'table' then return type(value) == 'userdata' end
   if not torch.typename(value) then return false end
   local write = value.write
-  return write and write ~= nn.Module.write and write ~= nn.Container.write
+  return write
+    and write ~= nn.Module.write
+    and write ~= nn.Container.write
+    and write ~= nn.GPU.write
 end
 
 -- Tables are filled later, from `job.pending`: a long graph would overflow the stack.

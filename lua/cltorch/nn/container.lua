@@ -1,6 +1,7 @@
 -- nn.Container, the base of modules that hold modules, and helpers for its subclasses.
 
 local class = require('cltorch.nn.class')
+local failure = require('cltorch.nn.failure')
 
 ---@class nn.Container: nn.Module
 ---@field modules nn.Module[]
@@ -25,7 +26,7 @@ end
 ---@param value any
 ---@return nn.Module value
 function container.checkModule(value)
-  if type(value) ~= 'table' or not value.updateOutput then
+  if type(value) ~= 'table' then
     error(('expected a module, got %s'):format(torch.type(value)), 3)
   end
   return value
@@ -48,10 +49,10 @@ function container.defineBackward(Class, walk, singlePass)
     walk(self, 'accUpdateGradParameters', input, gradOutput, rate)
   end
   if not singlePass then return end
-  function Class:backward(input, gradOutput, scale)
+  Class.backward = failure.guard('backward', function(self, input, gradOutput, scale)
     walk(self, 'backward', input, gradOutput, scale or 1, true)
     return self.gradInput
-  end
+  end)
 end
 
 ---Prints a container whose modules lie side by side.
@@ -72,10 +73,10 @@ function Container:__init(...)
   self.modules = {}
 end
 
----@param module nn.Module
+---@param module? nn.Module nil adds nothing
 ---@return self
 function Container:add(module)
-  table.insert(self.modules, container.checkModule(module))
+  self.modules[#self.modules + 1] = module
   return container.recount(self)
 end
 
@@ -94,25 +95,7 @@ function Container:__len()
   return #self.modules
 end
 
-local TRACE_NOTE = '\n\nWARNING: If you see a stack trace below, it does not point to the place '
-  .. 'where this error occurred. Please use only the one above.'
-
-local function withTrace(message)
-  if type(message) ~= 'string' or message:find(TRACE_NOTE, 1, true) then return message end
-  return debug.traceback(message, 2) .. TRACE_NOTE
-end
-
----Calls a method of a module, and adds the module's position to any error.
----@param module nn.Module
----@param index integer
----@param method string
----@return any
-function Container:rethrowErrors(module, index, method, ...)
-  local ok, result = xpcall(module[method], withTrace, module, ...)
-  if ok then return result end
-  if type(result) ~= 'string' then error(result, 0) end
-  error(('\nIn %d module of %s:\n%s'):format(index, torch.type(self), (result:gsub('^\n', ''))), 0)
-end
+Container.rethrowErrors = failure.within
 
 ---@param callback fun(module: nn.Module)
 function Container:applyToModules(callback)

@@ -26,7 +26,8 @@ end
 ---Gives a class the methods that stand for `type` with a type's name.
 ---@param Class table
 function conversion.defineShortcuts(Class)
-  for method, kind in pairs({ float = 'Float', double = 'Double', cuda = 'Cuda' }) do
+  for _, kind in ipairs({ 'Float', 'Double', 'Cuda', 'CudaDouble', 'CudaHalf' }) do
+    local method = kind:sub(1, 1):lower() .. kind:sub(2)
     Class[method] = function(self, cache)
       self:type('torch.' .. kind .. 'Tensor', cache)
       return self

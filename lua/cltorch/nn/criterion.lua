@@ -2,6 +2,7 @@
 
 local clone = require('cltorch.nn.clone')
 local conversion = require('cltorch.nn.conversion')
+local failure = require('cltorch.nn.failure')
 
 ---@class nn.Criterion
 ---@field output number
@@ -17,19 +18,17 @@ function Criterion:updateOutput() end
 
 function Criterion:updateGradInput() end
 
----@param input nn.Activity
----@param target any
----@return number loss
-function Criterion:forward(input, target)
+---Returns the loss.
+---@type fun(self: nn.Criterion, input: nn.Activity, target: any): number
+Criterion.forward = failure.guard('forward', function(self, input, target)
   return self:updateOutput(input, target)
-end
+end)
 
----@param input nn.Activity
----@param target any
----@return nn.Activity gradInput
-function Criterion:backward(input, target)
+---Returns the gradient of the input.
+---@type fun(self: nn.Criterion, input: nn.Activity, target: any): nn.Activity
+Criterion.backward = failure.guard('backward', function(self, input, target)
   return self:updateGradInput(input, target)
-end
+end)
 
 ---@return self
 function Criterion:clone()

@@ -8,37 +8,56 @@ local devices = {}
 ---@param module nn.Module
 ---@return integer? device nil for a module on the host, and 0 when it cannot be told
 function devices.of(module)
-  if module:type() ~= 'torch.ClTensor' then return nil end
+  if not shapes.isDeviceType(module:type()) then return nil end
   local parameters = module:parameters()
   local witness = parameters and parameters[1] or module.output
   return shapes.onDevice(witness) and witness:getDevice() or 0
 end
 
----Converts a module to ClTensors on one device. One that is already there keeps its tensors.
----@param module nn.Module
----@param device integer
----@param cache? table as for `type`
----@return nn.Module module
-function devices.place(module, device, cache)
-  -- `type` leaves ClTensors where they are.
-  if (devices.of(module) or device) ~= device then module:type('torch.FloatTensor') end
-  cltorch.withDevice(device, function()
-    module:type('torch.ClTensor', cache)
-  end)
-  return module
+-- These choose their own devices.
+local function placesItself(object)
+  return rawget(object, '__noGPU__')
+    or torch.isTypeOf(object, 'nn.GPU')
+    or torch.isTypeOf(object, '%a+%.DataParallelTable')
 end
 
----As `place`, for a container of one module, which calls this from its own `type`.
+---Moves every device tensor in a module, at any depth, to one device. Those that shared a storage
+---still do, and those that are there already stay as they are.
+---@generic T: table
+---@param object T
+---@param device integer
+---@return T object
+function devices.move(object, device)
+  -- A list of work, because a long graph would overflow the stack.
+  local pending, seen, storages = { object }, { [object] = true }, {}
+  cltorch.withDevice(device, function()
+    for _, holder in ipairs(pending) do
+      scratch.release(holder)
+      for key, value in pairs(holder) do
+        if shapes.onDevice(value) and value:getDevice() ~= device then
+          seen[value] = seen[value] or shapes.copyWithStorage(value, torch.type(value), storages)
+          holder[key] = seen[value]
+        elseif type(value) == 'table' and not seen[value] and not placesItself(value) then
+          pending[#pending + 1], seen[value] = value, true
+        end
+      end
+    end
+  end)
+  return object
+end
+
+---Converts a container of one module to a type of tensor on one device, for its own `type`.
 ---@param container nn.Container
 ---@param device integer
----@param cache? table
+---@param typeName string
+---@param cache? table as for `type`
 ---@return nn.Container container
-function devices.placeContainer(container, device, cache)
-  cache = cache or {}
-  devices.place(container.modules[1], device, cache)
-  return cltorch.withDevice(device, function()
-    return torch.getmetatable('nn.Container').type(container, 'torch.ClTensor', cache)
+function devices.placeContainer(container, device, typeName, cache)
+  -- `type` leaves tensors of that type where they are.
+  cltorch.withDevice(device, function()
+    torch.getmetatable('nn.Container').type(container, typeName, cache)
   end)
+  return devices.move(container, device)
 end
 
 ---@param tensor torch.Tensor
@@ -67,10 +86,12 @@ end
 
 ---@param buffer any
 ---@param device integer
----@return torch.ClTensor buffer itself if it is a tensor on that device, and otherwise a new one
-function devices.tensor(buffer, device)
-  if shapes.onDevice(buffer) and buffer:getDevice() == device then return buffer end
-  return cltorch.withDevice(device, torch.ClTensor)
+---@param like? torch.Tensor gives the type if it is on a device, which is otherwise ClTensor
+---@return torch.Tensor buffer itself if it is such a tensor on that device, or else a new one
+function devices.tensor(buffer, device, like)
+  local typeName = shapes.onDevice(like) and torch.type(like) or torch.ClTensor.__typename
+  if torch.type(buffer) == typeName and buffer:getDevice() == device then return buffer end
+  return cltorch.withDevice(device, torch.getconstructortable(typeName))
 end
 
 return devices

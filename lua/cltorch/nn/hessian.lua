@@ -36,7 +36,8 @@ local function through(module, input, gradOutput, weight)
   )
 end
 
-local POINTWISE = { 'Abs', 'ELU', 'LeakyReLU', 'Sigmoid', 'SoftPlus', 'Sqrt', 'Square', 'Tanh' }
+local POINTWISE =
+  { 'Abs', 'ELU', 'LeakyReLU', 'Sigmoid', 'SoftPlus', 'Sqrt', 'Square', 'Tanh', 'TanhShrink' }
 
 -- These are right for any layer that is linear in its input and in its weight.
 local function extendModule(Module)
@@ -100,6 +101,10 @@ function hessian.enable()
       self.diagHessianInput = through(self, input, through(self, input, diagonal:clone()))
       return self.diagHessianInput
     end
+  end
+  function nn.L1Cost:updateDiagHessianInput(input)
+    self.diagHessianInput = input.new():ne(input, 0)
+    return self.diagHessianInput
   end
   function nn.MSECriterion:updateDiagHessianInput(input)
     self.diagHessianInput = input:clone():fill(self.sizeAverage and 2 / input:nElement() or 2)

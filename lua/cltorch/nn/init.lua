@@ -48,4 +48,9 @@ for _, file in ipairs(FILES) do
   require('cltorch.nn.' .. file)
 end
 
+-- In Torch7 each class is a file, which other packages require by name.
+for name in pairs(nn) do
+  package.loaded['nn.' .. name] = package.loaded['nn.' .. name] or nn[name]
+end
+
 return nn

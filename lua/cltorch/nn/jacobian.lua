@@ -127,18 +127,34 @@ function Jacobian.testIO(module, input, low, high)
     gradInput:dim() > 0 and largestGap(gradInput, gradInputAgain) or 0
 end
 
--- For half the squared output, the diagonal of nn.hessian is the Jacobian's sums of squares.
+---@param field string such as 'diagHessianWeight'
+---@return torch.Tensor diagonal from nn.hessian, for half the squared output
+function Jacobian.backwardDiagHessian(module, input, field)
+  local ones = module:forward(input):clone():fill(1)
+  module.diagHessianWeight, module.diagHessianBias = nil, nil
+  module:initDiagHessianParameters()
+  module:updateDiagHessianInput(input, ones)
+  module:accDiagHessianParameters(input, ones)
+  return module[field]
+end
+
+---@param field string such as 'gradWeight'
+---@return torch.Tensor diagonal the same, as the Jacobian's sums of squares
+function Jacobian.linearModuleDiagHessian(module, input, field)
+  local gradient = field ~= 'gradInput' and module[field] or nil
+  return Jacobian.backward(module, input, gradient, gradient):pow(2):sum(2):view(-1)
+end
+
+---@return number error the largest difference between the two
+function Jacobian.testDiagHessian(module, input, gradientField, diagonalField, low, high)
+  randomise(low, high, input)
+  local expected = Jacobian.linearModuleDiagHessian(module, input, gradientField)
+  return largestGap(expected, Jacobian.backwardDiagHessian(module, input, diagonalField))
+end
+
 for _, name in ipairs({ 'Input', 'Weight', 'Bias' }) do
-  Jacobian['testDiagHessian' .. name] = function(module, input, low, high)
-    randomise(low, high, input)
-    local parameter = name ~= 'Input' and module[name:lower()] or nil
-    local jacobian = Jacobian.backward(module, input, parameter, module['grad' .. name])
-    local ones = module.output:clone():fill(1)
-    module.diagHessianWeight, module.diagHessianBias = nil, nil
-    module:initDiagHessianParameters()
-    module:updateDiagHessianInput(input, ones)
-    module:accDiagHessianParameters(input, ones)
-    return largestGap(jacobian:cmul(jacobian):sum(2), module['diagHessian' .. name])
+  Jacobian['testDiagHessian' .. name] = function(module, input, ...)
+    return Jacobian.testDiagHessian(module, input, 'grad' .. name, 'diagHessian' .. name, ...)
   end
 end
 

@@ -3,6 +3,7 @@
 local clone = require('cltorch.nn.clone')
 local conversion = require('cltorch.nn.conversion')
 local devices = require('cltorch.nn.devices')
+local failure = require('cltorch.nn.failure')
 local scratch = require('cltorch.nn.scratch')
 
 ---@class nn.Module
@@ -48,21 +49,18 @@ function Module:accGradParameters() end
 ---Takes an optional standard deviation, and draws new parameters.
 function Module:reset() end
 
----@param input nn.Activity
----@return nn.Activity output
-function Module:forward(input)
+---@type fun(self: nn.Module, input: nn.Activity): nn.Activity
+Module.forward = failure.guard('forward', function(self, input)
   return self:updateOutput(input)
-end
+end)
 
----@param input nn.Activity
----@param gradOutput nn.Activity
----@param scale? number multiplies the gradients of the parameters
----@return nn.Activity gradInput
-function Module:backward(input, gradOutput, scale)
+---Returns the gradient of the input. `scale` multiplies the gradients of the parameters.
+---@type fun(self: nn.Module, input: nn.Activity, gradOutput: nn.Activity, scale?: number): any
+Module.backward = failure.guard('backward', function(self, input, gradOutput, scale)
   self:updateGradInput(input, gradOutput)
   self:accGradParameters(input, gradOutput, scale or 1)
   return self.gradInput
-end
+end)
 
 ---@param input nn.Activity
 ---@param gradOutput nn.Activity
@@ -174,6 +172,9 @@ function Module:read(file)
 end
 
 Module.flatten = require('cltorch.nn.flatten')
+
+-- Back ends register a staging type here. Flattening needs none.
+Module._flattenTensorBuffer = {}
 
 ---Moves all parameters into one vector, and their gradients into another.
 ---@return torch.Tensor parameters

@@ -1,5 +1,7 @@
 -- nn.StochasticGradient: gradient descent, one example at a time.
 
+local arguments = require('cltorch.nn.arguments')
+
 ---@class nn.StochasticGradient
 ---@field hookExample? fun(trainer: nn.StochasticGradient, example: table)
 ---@field hookIteration? fun(trainer: nn.StochasticGradient, epoch: integer, loss: number)
@@ -30,6 +32,7 @@ end
 ---@param dataset table has `size()`, and {input, target} at each index
 function Trainer:train(dataset)
   local order, rate = torch.randperm(dataset:size()), self.learningRate
+  arguments.number(self.maxIteration, 'maxIteration')
   print('# StochasticGradient: training')
   for epoch = 1, math.huge do
     local loss = runEpoch(self, dataset, order, rate)

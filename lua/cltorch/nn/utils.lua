@@ -1,22 +1,9 @@
 -- nn.utils: operations on tensors and on nested tables of tensors.
 
+local nested = require('cltorch.nn.nested')
+local shapes = require('clnn.shapes')
+
 local utils = {}
-
-local function reject(value)
-  error(('expecting nested tensors or tables, got %s'):format(torch.type(value)), 0)
-end
-
-local function convertTensor(tensor, typeName, cache)
-  local constructor = torch.getconstructortable(typeName)
-  if not constructor then error(("'%s' is not a tensor type"):format(tostring(typeName)), 0) end
-  local converted, storage = constructor(), tensor:storage()
-  if tensor:dim() == 0 then return converted end
-  local key = torch.pointer(storage)
-  if not cache[key] then
-    cache[key] = constructor(storage:size()):copy(tensor.new(storage)):storage()
-  end
-  return converted:set(cache[key], tensor:storageOffset(), tensor:size(), tensor:stride())
-end
 
 ---Converts every tensor in a value. Tensors that shared a storage still do.
 ---@param value any
@@ -28,7 +15,7 @@ function utils.recursiveType(value, typeName, cache)
   if torch.isTensor(value) then
     if torch.type(value) == typeName then return value end
     -- As a key, the original also stays alive, so that its storage's address is not reused.
-    cache[value] = cache[value] or convertTensor(value, typeName, cache)
+    cache[value] = cache[value] or shapes.copyWithStorage(value, typeName, cache)
     return cache[value]
   end
   if type(value) ~= 'table' or cache[value] then return value end
@@ -43,40 +30,21 @@ function utils.recursiveType(value, typeName, cache)
   return value
 end
 
--- Gives `target` the nesting of `source`, and calls fn(target, source) on each pair of tensors.
-local function mirror(target, source, fn)
-  if torch.isTensor(source) then
-    if torch.type(target) ~= torch.type(source) then target = source.new() end
-    fn(target, source)
-    return target
-  end
-  if type(source) ~= 'table' then reject(source) end
-  if type(target) ~= 'table' then target = { target } end
-  for key in pairs(target) do
-    if source[key] == nil then target[key] = nil end
-  end
-  for key, item in pairs(source) do
-    target[key] = mirror(target[key], item, fn)
-  end
-  return target
-end
-
+-- A tensor that is there keeps its type, so a copy may convert.
 local function resize(target, source)
-  target:resizeAs(source)
+  return (torch.isTensor(target) and target or source.new()):resize(source:size())
 end
 
 local function copy(target, source)
-  target:resizeAs(source):copy(source)
+  return resize(target, source):copy(source)
 end
-
----@alias nn.Activity torch.Tensor|table a tensor, or nested tables of tensors
 
 ---@param target? nn.Activity
 ---@param source nn.Activity
 ---@return nn.Activity target
 ---@return nn.Activity source
 function utils.recursiveResizeAs(target, source)
-  return mirror(target, source, resize), source
+  return nested.mirror(target, source, resize), source
 end
 
 ---@param target? nn.Activity
@@ -84,7 +52,7 @@ end
 ---@return nn.Activity target
 ---@return nn.Activity source
 function utils.recursiveCopy(target, source)
-  return mirror(target, source, copy), source
+  return nested.mirror(target, source, copy), source
 end
 
 ---@param target nn.Activity
@@ -92,7 +60,7 @@ end
 ---@return nn.Activity target
 function utils.recursiveFill(target, value)
   if torch.isTensor(target) then return target:fill(value) end
-  if type(target) ~= 'table' then reject(target) end
+  if type(target) ~= 'table' then nested.reject(target) end
   for _, item in pairs(target) do
     utils.recursiveFill(item, value)
   end
@@ -117,7 +85,7 @@ function utils.recursiveAdd(target, scale, source)
   elseif torch.isTensor(target) and torch.isTensor(source) then
     target:add(scale, source)
   else
-    reject(torch.isTensor(source) and target or source)
+    nested.reject(torch.isTensor(source) and target or source)
   end
   return target, source
 end
@@ -130,9 +98,9 @@ function utils.addSingletonDimension(...)
     view, tensor, dim = nil, view, tensor
   end
   if not torch.isTensor(tensor) then error('input tensor expected', 2) end
-  dim = dim or 1
-  if dim < 1 or dim > tensor:dim() + 1 then
-    error(('invalid dimension: %d. Tensor is of %d dimensions.'):format(dim, tensor:dim()), 2)
+  dim = math.floor(dim or 1)
+  if not (dim >= 1 and dim <= tensor:dim() + 1) then
+    error(('invalid dimension: %s. Tensor is of %d dimensions.'):format(dim, tensor:dim()), 2)
   end
   local sizes, strides = tensor:size():totable(), tensor:stride():totable()
   table.insert(strides, dim, dim <= #sizes and sizes[dim] * strides[dim] or 1)

@@ -1,5 +1,6 @@
 -- Declaring, setting up and describing the layers that slide windows.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local sliding = require('clnn.passes.sliding')
 
@@ -19,20 +20,20 @@ function windows.class(name, passes, parent)
   return Class, Parent
 end
 
----Sets numeric fields from a constructor's arguments.
+---For a constructor that needs all its settings at once.
 ---@param layer nn.Module
----@param fields string such as 'kW kH dW=kW pad=0'; a default is a number or an earlier field
+function windows.expectSettings(layer)
+  local missing = arguments.missing(layer)
+  if missing then sliding.fail(layer, '%s must be a number, got nil', missing) end
+end
+
+---As `arguments.numbers`, where none may be left out.
+---@param layer nn.Module
+---@param fields string
 ---@param ... number?
 function windows.configure(layer, fields, ...)
-  local position = 0
-  for field, default in fields:gmatch('([%w_]+)=?(%S*)') do
-    position = position + 1
-    local value = select(position, ...) or tonumber(default) or rawget(layer, default)
-    if type(value) ~= 'number' then
-      sliding.fail(layer, '%s must be a number, got %s', field, torch.type(value))
-    end
-    layer[field] = value
-  end
+  arguments.numbers(layer, fields, ...)
+  windows.expectSettings(layer)
 end
 
 ---Lists one setting for each dimension, in the order of the constructor.

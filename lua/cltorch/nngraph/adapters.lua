@@ -1,5 +1,7 @@
 -- The modules that nngraph puts into graphs on its own.
 
+local nested = require('cltorch.nn.nested')
+
 local Module = torch.getmetatable('nn.Module')
 
 local function wrap(value)
@@ -48,9 +50,8 @@ end
 function FromCriterion:updateGradInput(input, gradOutput)
   local target = input[2]
   local gradient = self.criterion:updateGradInput(input[1], target)
-  gradient = multiply(nn.utils.recursiveCopy(self.gradInput[1], gradient), gradOutput)
-  local none = type(target) == 'number' and 0
-    or nn.utils.recursiveFill(nn.utils.recursiveResizeAs(self.gradInput[2], target), 0)
+  gradient = multiply(nested.copy(self.gradInput[1], gradient), gradOutput)
+  local none = type(target) == 'number' and 0 or nested.zerosLike(self.gradInput[2], target)
   self.gradInput = { gradient, none }
   return self.gradInput
 end

@@ -94,8 +94,9 @@ end
 ---@param input nn.Activity
 ---@return nn.Activity output
 function gModule:runForwardFunction(method, input)
-  checkCount(input, self.nInputs or #self.innode.children, 'inputs')
-  self.output = scheduleOf(self):run(self, Schedule.forward, input, method)
+  local schedule = scheduleOf(self)
+  checkCount(input, schedule.inputCount, 'inputs')
+  self.output = schedule:run(self, Schedule.forward, input, method)
   return self.output
 end
 
@@ -150,7 +151,7 @@ end
 
 local function forgetPasses(self)
   for _, node in ipairs(self.forwardnodes) do
-    node.data.input, node.data.gradOutput, node.data.gradOutputBuffer = {}, nil, nil
+    node.data.input, node.data.gradOutput, node.data.gradOutputBuffer = nil, nil, nil
   end
   scratch.release(self)
 end

@@ -65,10 +65,10 @@ function nngraph.nest(...)
 end
 
 ---Names the caller's unnamed nodes after the local variables that hold them.
----@param level? integer the stack level to look at, 2 unless given
+---@param level? integer the stack level to look at: 1, the caller, unless given
 function nngraph.annotateNodes(level)
   for i = 1, math.huge do
-    local name, value = debug.getlocal(level or 2, i)
+    local name, value = debug.getlocal((level or 1) + 1, i)
     if not name then return end
     if torch.typename(value) == 'nngraph.Node' and not value.data.annotations.name then
       value:annotate({ name = name })
@@ -86,6 +86,12 @@ end
 ---@param enable boolean whether a network that fails draws itself, with the failed node in red
 function nngraph.setDebug(enable)
   require('cltorch.nngraph.schedule').drawFailures = enable
+end
+
+-- In Torch7 these are files, which other packages require by name.
+local FILES = 'gmodule graphinspecting JustElement JustTable ModuleFromCriterion nest node'
+for name in FILES:gmatch('%S+') do
+  package.loaded['nngraph.' .. name] = true
 end
 
 return nngraph

@@ -6,22 +6,26 @@
 --   nSplitOutputs  on a node that `split` made, the number of parts
 --   selectindex    on each part, its position
 
+local arguments = require('cltorch.nn.arguments')
 local walk = require('cltorch.graph.walk')
 
 ---@class nngraph.Node: graph.Node
 local Node, parent = torch.class('nngraph.Node', 'graph.Node')
 
+-- As many results as a Lua function can return.
+local MAX_PARTS = 7999
+
 -- The nearest line on the stack that belongs to the user.
 local function declaredAt()
   for level = 3, math.huge do
     local frame = debug.getinfo(level, 'Sl')
-    if not frame then return '[?]:0_' end
+    if not frame then return { short_src = '?', currentline = 0 } end
     if
       frame.what ~= 'C'
       and not frame.source:find('cltorch[/\\]%a*graph[/\\]')
       and not frame.source:find('torch[/\\]%a+%.lua$')
     then
-      return ('[%s]:%d_%s'):format(frame.short_src, frame.currentline, frame.name or '')
+      return frame
     end
   end
 end
@@ -31,7 +35,14 @@ function Node:__init(data)
   parent.__init(self, data)
   data.mapindex, data.reverseMap = data.mapindex or {}, data.reverseMap or {}
   data.annotations = data.annotations or {}
-  data.annotations._debugLabel = data.annotations._debugLabel or declaredAt()
+  if not data.annotations._debugLabel then self:_makeDebugLabel(declaredAt()) end
+end
+
+---@param frame? table from `debug.getinfo`: where errors say that the node was declared
+function Node:_makeDebugLabel(frame)
+  if not frame then return end
+  local label = ('[%s]:%d_%s'):format(frame.short_src, frame.currentline, frame.name or '')
+  self.data.annotations._debugLabel = label
 end
 
 ---@param list any
@@ -76,11 +87,14 @@ end
 ---@param count integer
 ---@return nngraph.Node ... one for each entry of the table that this node computes
 function Node:split(count)
-  if type(count) ~= 'number' or count < 1 then error('split: the count must be positive', 2) end
+  count = arguments.integer(count, 'split: the count')
+  if count < 1 or count > MAX_PARTS then
+    error(('split: the count must be from 1 to %d, got %s'):format(MAX_PARTS, count), 2)
+  end
   if count == 1 then return nngraph.JustElement()(self) end
   local whole, parts = follower(self, { nSplitOutputs = count }), {}
   for i = 1, count do
-    parts[i] = follower(whole, { selectindex = i })
+    parts[i] = follower(whole, { selectindex = i, input = {} })
   end
   return unpack(parts)
 end

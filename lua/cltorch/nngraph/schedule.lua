@@ -4,7 +4,9 @@
 -- a later step, and the position among that step's inputs if it has several. A pass leaves
 -- `argument` and `value` in each step, then `gradOutput` and `gradInput`.
 
+local failure = require('cltorch.nn.failure')
 local graph = require('graph')
+local nested = require('cltorch.nn.nested')
 local utils = require('cltorch.nn.utils')
 
 local Schedule = { drawFailures = false }
@@ -13,19 +15,28 @@ Schedule.__index = Schedule
 ---@param network nn.gModule
 ---@return table schedule
 function Schedule.new(network)
-  local steps, stepOf = {}, {}
+  local steps, backSteps, stepOf = {}, {}, {}
   for i, node in ipairs(network.forwardnodes) do
     local data = node.data
     data.input, data.gradOutput = {}, {}
     local step = { node = node, data = data, sources = {}, uses = {}, parts = {} }
     for position, source in ipairs(data.mapindex) do
       step.sources[position] = stepOf[source]
-      table.insert(stepOf[source].uses, { step = step, position = #data.mapindex > 1 and position })
     end
     steps[i], stepOf[data] = step, step
   end
+  -- Programs that share buffers between layers rely on Torch7's order of the backward pass.
+  for i, node in ipairs(network.backwardnodes) do
+    local step = stepOf[node.data]
+    for position, source in ipairs(step.sources) do
+      table.insert(source.uses, { step = step, position = #step.sources > 1 and position })
+    end
+    backSteps[i] = step
+  end
   local first, last = stepOf[network.innode.data], stepOf[network.outnode.data]
-  return setmetatable({ steps = steps, first = first, last = last }, Schedule)
+  local schedule = { steps = steps, backSteps = backSteps, first = first, last = last }
+  schedule.inputCount = network.nInputs or #network.innode.children
+  return setmetatable(schedule, Schedule)
 end
 
 local function gatherInputs(step)
@@ -48,6 +59,9 @@ end
 ---@return nn.Activity output
 function Schedule:forward(input, method)
   local steps, named = self.steps, type(method) == 'string'
+  for i = 1, self.inputCount do
+    self.first.data.input[i] = self.inputCount > 1 and input[i] or input
+  end
   for i = 1, #steps do
     local step = steps[i]
     local data, value = step.data, input
@@ -72,9 +86,9 @@ local function isEmpty(gradient)
 end
 
 local function sum(step, terms)
-  local total = step.total
+  local total = step.data.gradOutputBuffer
   if type(terms[1]) == 'table' then
-    total = utils.recursiveAdd(utils.recursiveCopy(total, terms[1]), 1, terms[2])
+    total = utils.recursiveAdd(nested.copy(total, terms[1]), 1, terms[2])
   else
     if getmetatable(total) ~= getmetatable(terms[1]) then total = terms[1].new() end
     total:add(terms[1], terms[2])
@@ -82,7 +96,7 @@ local function sum(step, terms)
   for i = 3, #terms do
     utils.recursiveAdd(total, 1, terms[i])
   end
-  step.total = total
+  step.data.gradOutputBuffer = total
   return total
 end
 
@@ -97,7 +111,7 @@ local function gatherGradient(step)
     return step.parts
   end
   local count, gradient = 0, nil
-  for i = #uses, 1, -1 do
+  for i = 1, #uses do
     local use = uses[i]
     gradient = use.step.gradInput
     if gradient and use.position and not use.step.passesThrough then
@@ -135,12 +149,16 @@ end
 ---@param gradOutput nn.Activity
 ---@return nn.Activity gradInput
 function Schedule:backward(gradOutput)
-  local steps = self.steps
-  for i = #steps, 1, -1 do
+  local steps = self.backSteps
+  for i = 1, #steps do
     local step, gradient = steps[i], gradOutput
-    self.current = step
-    if step ~= self.last then gradient = gatherGradient(step) end
-    step.gradOutput = gradient
+    self.current, self.summing = step, true
+    if step == self.last then
+      step.data.gradOutput[1] = gradient
+    else
+      gradient = gatherGradient(step)
+    end
+    step.gradOutput, self.summing = gradient, false
     local module = step.data.module
     step.passesThrough = module and canPassThrough(step, gradient)
     if module and not step.passesThrough then
@@ -154,17 +172,13 @@ end
 ---@param method 'accGradParameters'|'accUpdateGradParameters'
 ---@param scale number
 function Schedule:accumulate(method, scale)
-  local steps = self.steps
-  for i = #steps, 1, -1 do
+  local steps = self.backSteps
+  for i = 1, #steps do
     local step = steps[i]
     local module = step.data.module
     self.current = step
     if module then module[method](module, step.argument, step.gradOutput, scale) end
   end
-end
-
-local function withTrace(message)
-  return type(message) == 'string' and debug.traceback(message, 2) or message
 end
 
 local function draw(network, node)
@@ -174,18 +188,32 @@ local function draw(network, node)
   attributes.style, attributes.fillcolor = nil, nil
 end
 
+local function report(steps)
+  for _, step in ipairs(steps) do
+    print(' V : ' .. step.node:label())
+  end
+end
+
 ---Runs one of the passes above, and adds the failed node to any error.
 ---@param network nn.gModule
 ---@param pass function
 ---@return any
 function Schedule:run(network, pass, ...)
-  local ok, result = xpcall(pass, withTrace, self, ...)
-  if ok then return result end
-  if type(result) ~= 'string' then error(result, 0) end
-  local data = self.current.data
-  if Schedule.drawFailures then draw(network, self.current.node) end
-  local name = data.annotations.name or data.module and torch.type(data.module) or 'a split'
-  error(('In %s, declared at %s:\n%s'):format(name, data.annotations._debugLabel, result), 0)
+  self.summing = false
+  local ok, result = xpcall(pass, failure.catch, self, ...)
+  if ok then
+    if network.verbose then report(pass == Schedule.forward and self.steps or self.backSteps) end
+    return result
+  end
+  local step = self.current
+  local module, annotations = step.data.module, step.data.annotations
+  local method = module
+    and not self.summing
+    and (pass == Schedule.forward and 'forward' or 'backward')
+  local message = failure.explain(result, module, method, step.argument, step.gradOutput)
+  if Schedule.drawFailures then draw(network, step.node) end
+  local name = annotations.name or module and torch.type(module) or 'a split'
+  failure.raiseIn(('%s, declared at %s'):format(name, annotations._debugLabel), message)
 end
 
 return Schedule

@@ -34,7 +34,8 @@ for _, name in ipairs({ 'ClassNLLCriterion', 'SpatialClassNLLCriterion' }) do
   function Class:__init(weights, sizeAverage, ignoreIndex)
     Criterion.__init(self)
     self.weights, self.sizeAverage = checkWeights(weights), arguments.default(sizeAverage, true)
-    self.ignoreIndex, self.target = ignoreIndex or -100, torch.LongTensor(1):zero()
+    arguments.integers(self, 'ignoreIndex=-100', ignoreIndex)
+    self.target = torch.LongTensor(1):zero()
     lossAndWeight(self, self.gradInput)
   end
 
@@ -72,6 +73,7 @@ function CrossEntropy:__init(weights, sizeAverage)
   self.sizeAverage, self.oldSizeAverage = self.nll.sizeAverage, self.nll.sizeAverage
 end
 
+-- As in Torch7, scores of N x 1 are thus one sample of N classes.
 local function squeezed(value)
   if type(value) == 'number' or value:nElement() == 1 then return value end
   return value:squeeze()
@@ -84,7 +86,7 @@ local function followSizeAverage(self)
 end
 
 local function scoresOf(input)
-  return input:dim() > 2 and squeezed(input) or input
+  return input:nElement() == 1 and input:view(1) or squeezed(input)
 end
 
 function CrossEntropy:updateOutput(input, target)
@@ -126,8 +128,8 @@ end)
 function MultiMargin:__init(p, weights, margin)
   if p and p ~= 1 and p ~= 2 then error('MultiMarginCriterion: p must be 1 or 2', 2) end
   Criterion.__init(self)
-  self.p, self.weights, self.margin = p or 1, checkWeights(weights), margin or 1
-  self.sizeAverage = true
+  arguments.numbers(self, 'p=1 margin=1', p, margin)
+  self.weights, self.sizeAverage = checkWeights(weights), true
 end
 
 ---@class nn.MultiLabelMarginCriterion: nn.Criterion

@@ -1,6 +1,9 @@
 -- Criterions made of criterions and modules, and a module made of a criterion.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
+local failure = require('cltorch.nn.failure')
+local nested = require('cltorch.nn.nested')
 local utils = require('cltorch.nn.utils')
 
 local Criterion, Module = torch.getmetatable('nn.Criterion'), torch.getmetatable('nn.Module')
@@ -9,29 +12,33 @@ local Criterion, Module = torch.getmetatable('nn.Criterion'), torch.getmetatable
 local function summingClass(name, partOf)
   local Class = class(name, 'Criterion')
 
+  local function run(self, i, method, input, target)
+    input, target = partOf(self, input, i), partOf(self, target, i, true)
+    return failure.within(self, self.criterions[i], i, method, input, target)
+  end
+
   function Class:add(criterion, weight)
     if not criterion then error(name .. ': no criterion provided', 2) end
+    weight = arguments.number(weight, 'the weight', 1)
     table.insert(self.criterions, criterion)
     local count = #self.criterions
     if torch.isStorage(self.weights) then self.weights:resize(count) end
-    self.weights[count] = weight or 1
+    self.weights[count] = weight
     return self
   end
 
   function Class:updateOutput(input, target)
     self.output = 0
-    for i, criterion in ipairs(self.criterions) do
-      local loss = criterion:updateOutput(partOf(self, input, i), partOf(self, target, i, true))
-      self.output = self.output + self.weights[i] * loss
+    for i = 1, #self.criterions do
+      self.output = self.output + self.weights[i] * run(self, i, 'updateOutput', input, target)
     end
     return self.output
   end
 
   function Class:updateGradInput(input, target)
-    self.gradInput = utils.recursiveFill(utils.recursiveResizeAs(self.gradInput, input), 0)
-    for i, criterion in ipairs(self.criterions) do
-      local gradient =
-        criterion:updateGradInput(partOf(self, input, i), partOf(self, target, i, true))
+    self.gradInput = nested.zerosLike(self.gradInput, input)
+    for i = 1, #self.criterions do
+      local gradient = run(self, i, 'updateGradInput', input, target)
       utils.recursiveAdd(partOf(self, self.gradInput, i), self.weights[i], gradient)
     end
     return self.gradInput

@@ -44,8 +44,15 @@ local function kernelClass(name, kernel, parent, prepare)
   return Class
 end
 
-for _, name in ipairs({ 'Abs', 'DistKLDiv', 'MSE', 'SmoothL1', 'SoftMargin' }) do
-  kernelClass(name .. 'Criterion', name .. 'Criterion', 'Criterion', plainTarget)
+for _, name in ipairs({ 'AbsCriterion', 'MSECriterion', 'SmoothL1Criterion' }) do
+  kernelClass(name, name, 'Criterion', plainTarget)
+end
+
+-- As in Torch7, these two take no argument: only their field turns averaging off.
+for _, name in ipairs({ 'DistKLDivCriterion', 'SoftMarginCriterion' }) do
+  kernelClass(name, name, 'Criterion', plainTarget).__init = function(self)
+    initAveraging(self)
+  end
 end
 
 ---@class nn.MarginCriterion: nn.Criterion
@@ -61,7 +68,7 @@ local Margin = kernelClass(
 ---@param margin? number 1 unless given
 function Margin:__init(margin)
   initAveraging(self)
-  self.margin = margin or 1
+  arguments.numbers(self, 'margin=1', margin)
 end
 
 local function initWeighted(self, weights, sizeAverage)
@@ -129,7 +136,7 @@ local ClassSimplex = kernelClass(
 
 ---@param classes integer
 function ClassSimplex:__init(classes)
-  if type(classes) ~= 'number' or classes < 2 or classes % 1 ~= 0 then
+  if type(classes) ~= 'number' or not (classes >= 2 and classes % 1 == 0) then
     error('ClassSimplexCriterion: the number of classes must be a whole number above 1', 2)
   end
   initAveraging(self)
@@ -180,7 +187,7 @@ function MultiLabelSoftMargin:updateOutput(input, target)
 end
 
 function MultiLabelSoftMargin:updateGradInput(input, target)
-  return weighted(self, self.gradInput:sigmoid(input):add(-1, target))
+  return weighted(self, self.gradInput:sigmoid(input):add(-1, arguments.present(target)))
 end
 
 ---@class nn.L1Cost: nn.Criterion

@@ -1,9 +1,11 @@
 -- Criterions for ranking and for embeddings. Their labels are 1 or -1, as a tensor or a number.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local map = require('cltorch.load_native').nn.map
+local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
-local utils = require('cltorch.nn.utils')
+local ties = require('cltorch.nn.ties')
 
 local Criterion = torch.getmetatable('nn.Criterion')
 
@@ -11,7 +13,7 @@ local function marginClass(name, defaultMargin, takesPair)
   local Class = class(name, 'Criterion')
   function Class:__init(margin)
     Criterion.__init(self)
-    self.margin, self.sizeAverage = margin or defaultMargin, true
+    self.margin, self.sizeAverage = arguments.number(margin, 'the margin', defaultMargin), true
     if takesPair then self.gradInput = { torch.Tensor(), torch.Tensor() } end
   end
   return Class
@@ -22,18 +24,24 @@ local function labelsFor(self, values, target)
   return type(target) == 'number' and labels:fill(target) or labels:copy(target)
 end
 
-local function report(self, terms)
-  self.output = terms:sum() / (self.sizeAverage and terms:nElement() or 1)
+-- Early versions of nn saved a HingeEmbeddingCriterion without `sizeAverage`, and it averages.
+local function divisor(self, count)
+  local unset = self.sizeAverage == nil and torch.isTypeOf(self, 'nn.HingeEmbeddingCriterion')
+  return (self.sizeAverage or unset) and count or 1
+end
+
+local function report(self, terms, count)
+  self.output = terms:sum() / divisor(self, count or terms:nElement())
   return self.output
 end
 
-local function averaged(self, slopes)
-  return self.sizeAverage and slopes:div(slopes:nElement()) or slopes
+local function averaged(self, slopes, count)
+  return slopes:div(divisor(self, count or slopes:nElement()))
 end
 
 -- The gradient of a loss that depends on the first input less the second.
 local function opposed(self, input, slopes)
-  self.gradInput = utils.recursiveResizeAs(self.gradInput, input)
+  self.gradInput = nested.resizeAs(self.gradInput, input)
   self.gradInput[2]:mul(self.gradInput[1]:copy(slopes), -1)
   return self.gradInput
 end
@@ -42,32 +50,32 @@ local function difference(self, input)
   return scratch.tensor(self, 'difference', input[1]):add(input[1], -1, input[2])
 end
 
--- A similar pair costs its distance, and any other what its distance lacks of the margin.
-local function hingeTerms(self, distances, target, margin)
+-- A similar pair costs its distance, and a dissimilar one what its distance lacks of the margin.
+-- As in Torch7, a label that is neither 1 nor -1 costs both, and is its own slope.
+local function hingeTerms(self, distances, target)
   local labels = labelsFor(self, distances, target)
-  local terms = scratch.tensor(self, 'terms', distances):mul(distances, -1):add(margin):cmax(0)
+  local terms = scratch.tensor(self, 'terms', distances):mul(distances, -1):add(self.margin):cmax(0)
   local mask = scratch.tensor(self, 'mask', distances)
-  terms:cmul(mask:eq(labels, -1))
-  return terms:addcmul(mask:eq(labels, 1), distances)
+  terms:cmul(mask:ne(labels, 1))
+  return terms:addcmul(mask:ne(labels, -1), distances)
 end
 
-local function hingeSlopes(self, distances, target, margin)
+local function hingeSlopes(self, distances, target)
   local labels = labelsFor(self, distances, target)
-  local slopes = scratch.tensor(self, 'terms', distances):le(distances, margin)
-  local mask = scratch.tensor(self, 'mask', distances)
-  slopes:cmul(mask:eq(labels, -1)):mul(-1)
-  return averaged(self, slopes:add(mask:eq(labels, 1)))
+  local beyond = scratch.tensor(self, 'terms', distances):gt(distances, self.margin)
+  beyond:cmul(scratch.tensor(self, 'mask', distances):eq(labels, -1))
+  return averaged(self, beyond:add(labels))
 end
 
 ---@class nn.HingeEmbeddingCriterion: nn.Criterion
 local Hinge = marginClass('HingeEmbeddingCriterion', 1)
 
 function Hinge:updateOutput(input, target)
-  return report(self, hingeTerms(self, input, target, self.margin))
+  return report(self, hingeTerms(self, input, target))
 end
 
 function Hinge:updateGradInput(input, target)
-  return self.gradInput:resizeAs(input):copy(hingeSlopes(self, input, target, self.margin))
+  return self.gradInput:resizeAs(input):copy(hingeSlopes(self, input, target))
 end
 
 ---@class nn.L1HingeEmbeddingCriterion: nn.Criterion
@@ -78,36 +86,41 @@ local function l1Distance(self, input)
 end
 
 function L1Hinge:updateOutput(input, target)
-  return report(self, hingeTerms(self, l1Distance(self, input), target, self.margin))
+  return report(self, hingeTerms(self, l1Distance(self, input), target))
 end
 
 function L1Hinge:updateGradInput(input, target)
-  local slope = hingeSlopes(self, l1Distance(self, input), target, self.margin)
-  local signs = difference(self, input):sign()
+  local slope = hingeSlopes(self, l1Distance(self, input), target)
+  local signs = ties.sign(difference(self, input))
   return opposed(self, input, signs:cmul(slope:expand(signs:nElement())))
 end
 
 ---@class nn.CosineEmbeddingCriterion: nn.Criterion
 local CosineEmbedding = marginClass('CosineEmbeddingCriterion', 0, true)
 
--- Returns 1 less the cosine of each pair, and the layer that computed the cosines.
-local function cosineDistances(self, input)
+-- Returns each pair's cost, the cost's slope in the cosine, and the layer that found the cosines.
+local function cosineTerms(self, input, target)
   local state, typeName = scratch.of(self), torch.type(input[1])
   if not state.cosine or state.cosine:type() ~= typeName then
     state.cosine = nn.CosineDistance():type(typeName)
   end
   local cosines = state.cosine:updateOutput(input)
-  return scratch.tensor(self, 'distances', cosines):mul(cosines, -1):add(1), state.cosine
+  local labels = labelsFor(self, cosines, target)
+  local similar = scratch.tensor(self, 'similar', cosines):eq(labels, 1)
+  local slopes = scratch.tensor(self, 'slopes', cosines):mul(similar, -2):add(1)
+  -- A dissimilar pair costs the cosine's excess over the margin, a similar one 1 less the cosine.
+  local change = scratch.tensor(self, 'change', cosines):cmin(cosines, self.margin)
+  local terms = scratch.tensor(self, 'terms', cosines):eq(labels, -1):cmul(change):mul(-1)
+  return terms:addcmul(slopes, cosines):add(similar), slopes, state.cosine
 end
 
 function CosineEmbedding:updateOutput(input, target)
-  return report(self, hingeTerms(self, cosineDistances(self, input), target, 1 - self.margin))
+  return report(self, (cosineTerms(self, input, target)))
 end
 
 function CosineEmbedding:updateGradInput(input, target)
-  local distances, cosine = cosineDistances(self, input)
-  local slopes = hingeSlopes(self, distances, target, 1 - self.margin):mul(-1)
-  self.gradInput = cosine:updateGradInput(input, slopes)
+  local terms, slopes, cosine = cosineTerms(self, input, target)
+  self.gradInput = cosine:updateGradInput(input, averaged(self, slopes:cmul(terms:gt(terms, 0))))
   return self.gradInput
 end
 
@@ -117,19 +130,24 @@ local function rankingTerms(self, row, input, target, ...)
   return terms
 end
 
+---Averages over the rows of the target.
 ---@class nn.MarginRankingCriterion: nn.Criterion
 local MarginRanking = marginClass('MarginRankingCriterion', 1, true)
 
-function MarginRanking:updateOutput(input, target)
-  return report(self, rankingTerms(self, 'marginLoss', input, target, self.margin))
+local function rowsOf(target)
+  return torch.isTensor(target) and target:size(1) or nil
 end
 
+function MarginRanking:updateOutput(input, target)
+  return report(self, rankingTerms(self, 'marginLoss', input, target, self.margin), rowsOf(target))
+end
+
+-- A pair that is exactly at the margin still gets a gradient, so equal scores move apart.
 function MarginRanking:updateGradInput(input, target)
-  return opposed(
-    self,
-    input,
-    averaged(self, rankingTerms(self, 'marginLossGrad', input, target, self.margin))
-  )
+  local leads = difference(self, input)
+  local labels = labelsFor(self, leads, target)
+  local slopes = leads:le(leads:cmul(labels), self.margin):cmul(labels):mul(-1)
+  return opposed(self, input, averaged(self, slopes, rowsOf(target)))
 end
 
 ---Takes the distances {to a similar sample, to a different one}, and no target.
@@ -143,9 +161,10 @@ function DistanceRatio:__init(sizeAverage)
 end
 
 function DistanceRatio:updateOutput(input)
-  return report(self, rankingTerms(self, 'softMarginLoss', input, -1))
+  return report(self, rankingTerms(self, 'softMarginLoss', input, -1), input[1]:size(1))
 end
 
 function DistanceRatio:updateGradInput(input)
-  return opposed(self, input, averaged(self, rankingTerms(self, 'softMarginLossGrad', input, -1)))
+  local slopes = rankingTerms(self, 'softMarginLossGrad', input, -1)
+  return opposed(self, input, averaged(self, slopes, input[1]:size(1)))
 end

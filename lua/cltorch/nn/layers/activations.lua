@@ -2,10 +2,11 @@
 
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
+local failure = require('cltorch.nn.failure')
 local kernels = require('clnn.kernels')
 local scratch = require('cltorch.nn.scratch')
 
-local number, inPlace = arguments.number, arguments.inPlace
+local number, inPlace, present = arguments.number, arguments.inPlace, arguments.present
 
 local function none() end
 
@@ -51,12 +52,10 @@ local ROWS = {
   },
   LeakyReLU = {
     init = function(self, slope, flag)
-      if type(slope) == 'boolean' then
-        slope, flag = nil, slope
-      end
-      self.negval = number(slope, 'the slope', 0.01)
+      -- As in Torch7, a flag in the slope's place does not make the layer work in place.
+      self.negval = number(slope ~= true and slope, 'the slope', 0.01)
       -- A negative slope hides the sign of the input, which the gradient needs.
-      self.inplace = inPlace(flag) and self.negval >= 0
+      self.inplace = self.negval >= 0 and flag and true or false
     end,
     settings = function(self)
       return self.negval, self.inplace
@@ -68,7 +67,9 @@ local ROWS = {
   Threshold = {
     init = function(self, threshold, value, flag)
       self.threshold = number(threshold, 'the threshold', 1e-6)
-      self.val, self.inplace = number(value, 'the value', 0), inPlace(flag)
+      -- NaN is a way to mark elements.
+      self.val = value ~= value and value or number(value, 'the value', 0)
+      self.inplace = inPlace(flag)
       self:validateParameters()
     end,
     settings = function(self)
@@ -98,7 +99,7 @@ local ROWS = {
   GatedLinearUnit = {
     kernel = 'GatedLinear',
     init = function(self, dim)
-      self.dim = dim
+      arguments.integers(self, 'dim?', dim)
     end,
     settings = function(self, input)
       return self.dim or input:dim()
@@ -128,7 +129,7 @@ local function define(name, row)
   end
 
   function Class:updateOutput(input)
-    forward(input, self.output, settings(self, input))
+    forward(present(input), self.output, settings(self, input))
     return self.output
   end
 
@@ -194,7 +195,7 @@ local PReLU, Module = class('PReLU')
 ---@param planes? integer how many slopes to learn; one for all planes if 0 or not given
 function PReLU:__init(planes)
   Module.__init(self)
-  self.nOutputPlane = number(planes, 'the number of planes', 0)
+  self.nOutputPlane = arguments.integer(planes, 'the number of planes', 0)
   self.weight = torch.Tensor(math.max(self.nOutputPlane, 1)):fill(0.25)
   self.gradWeight = self.weight:clone():zero()
 end
@@ -231,7 +232,8 @@ local CReLU, Sequential = class('CReLU', 'Sequential')
 ---@param flag? boolean whether the rectifier works in place
 function CReLU:__init(sampleDims, flag)
   Sequential.__init(self)
-  self.nInputDims, self.inplace = sampleDims, inPlace(flag)
+  arguments.integers(self, 'nInputDims', sampleDims)
+  self.inplace = inPlace(flag)
   self:add(nn.ConcatTable():add(nn.Identity()):add(nn.MulConstant(-1)))
   self:add(nn.JoinTable(2)):add(nn.ReLU(self.inplace))
 end
@@ -256,7 +258,7 @@ function CReLU:updateGradInput(input, gradOutput)
   return self.gradInput
 end
 
-CReLU.backward = CReLU.updateGradInput
+CReLU.backward = failure.guard('backward', CReLU.updateGradInput)
 
 function CReLU:__tostring__()
   return 'CReLU()'

@@ -111,12 +111,13 @@ local LayerNormalization, Sequential = class('LayerNormalization', 'Sequential')
 ---@param affine? boolean whether to learn gains and offsets, true unless given
 function LayerNormalization:__init(size, bias, eps, affine)
   Sequential.__init(self)
+  bias = arguments.number(bias, 'the bias', 0)
   local mean = nn.Sequential():add(nn.Mean(1, 1)):add(nn.Replicate(size, 2))
   self:add(nn.ConcatTable():add(nn.Identity()):add(mean)):add(nn.CSubTable())
   self:add(nn.Normalize(2, eps)):add(nn.MulConstant(math.sqrt(size)))
   if affine == false then return end
   local offset, gain = nn.Add(size, false), nn.CMul(size)
-  offset.bias:fill(bias or 0)
+  offset.bias:fill(bias)
   gain.weight:fill(1)
   self:add(gain):add(offset)
 end

@@ -1,11 +1,12 @@
 -- Batch normalisation of vectors, planes and volumes.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
+local failure = require('cltorch.nn.failure')
 local kernels = require('clnn.kernels')
 local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
 local utils = require('cltorch.nn.utils')
-local windows = require('cltorch.nn.windows')
 
 ---@class nn.BatchNormalization: nn.Module
 ---@field running_mean torch.Tensor
@@ -19,13 +20,12 @@ BatchNorm.__version, BatchNorm.nDim = 2, 2
 ---@param affine? boolean whether to learn a weight and a bias; true unless given
 function BatchNorm:__init(planes, eps, momentum, affine)
   Module.__init(self)
-  if type(planes) ~= 'number' or planes < 1 then
-    sliding.fail(self, 'the number of planes must be positive, got %s', planes)
-  end
+  planes = arguments.integer(planes, 'the number of planes')
+  if planes < 1 then sliding.fail(self, 'the number of planes must be positive, got %s', planes) end
   if affine ~= nil and type(affine) ~= 'boolean' then
     sliding.fail(self, 'affine must be a boolean, got %s', torch.type(affine))
   end
-  windows.configure(self, 'eps=1e-5 momentum=0.1', eps, momentum)
+  arguments.numbers(self, 'eps=1e-5 momentum=0.1', eps, momentum)
   self.affine, self.train = affine ~= false, true
   self.running_mean, self.running_var = torch.Tensor(planes), torch.Tensor(planes)
   if self.affine then
@@ -81,9 +81,9 @@ local function backward(self, input, gradOutput, scale, gradInput, gradWeight, g
   return self.gradInput
 end
 
-function BatchNorm:backward(input, gradOutput, scale)
+BatchNorm.backward = failure.guard('backward', function(self, input, gradOutput, scale)
   return backward(self, input, gradOutput, scale, self.gradInput, self.gradWeight, self.gradBias)
-end
+end)
 
 function BatchNorm:updateGradInput(input, gradOutput)
   return backward(self, input, gradOutput, 1, self.gradInput)

@@ -1,7 +1,9 @@
 -- Containers whose modules lie side by side.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
+local nested = require('cltorch.nn.nested')
 local shapes = require('clnn.shapes')
 local utils = require('cltorch.nn.utils')
 
@@ -15,11 +17,8 @@ end
 
 -- Runs each module on inputOf(self, input, i), and lists the outputs.
 local function runAll(self, input, count, inputOf)
-  if count < 1 or count > #self.modules then
-    error(
-      ('%s: %d modules cannot make %d outputs'):format(torch.type(self), #self.modules, count),
-      0
-    )
+  if count > #self.modules then
+    error(('%d modules are too few for %d slices'):format(#self.modules, count), 0)
   end
   local outputs = {}
   for i = 1, count do
@@ -44,7 +43,7 @@ local function summingWalk(gradients)
     for i, module in ipairs(self.modules) do
       local gradInput = self:rethrowErrors(module, i, method, input, parts[i], scale)
       if collect and gradInput then
-        local combine = started and utils.recursiveAdd or utils.recursiveCopy
+        local combine = started and utils.recursiveAdd or nested.copy
         self.gradInput, started = combine(self.gradInput, gradInput), true
       end
     end
@@ -67,7 +66,8 @@ local Concat = branchingClass('Concat')
 ---@param dimension integer along which the outputs are joined
 function Concat:__init(dimension)
   Container.__init(self)
-  self.dimension, self.outputSize = dimension, torch.LongStorage()
+  arguments.integers(self, 'dimension', dimension)
+  self.outputSize = torch.LongStorage()
 end
 
 function Concat:updateOutput(input)
@@ -86,12 +86,23 @@ container.defineBackward(
 ---@class nn.DepthConcat: nn.Concat
 local DepthConcat = branchingClass('DepthConcat', 'Concat')
 
+---@param joined torch.Tensor
+---@param part torch.Tensor one module's output
+---@param offset integer where that starts along the joining dimension
+---@return torch.Tensor view of the part's place
+function DepthConcat:windowNarrow(joined, part, offset)
+  for d, size in ipairs(part:size():totable()) do
+    local first = d == self.dimension and offset or math.floor((joined:size(d) - size) / 2) + 1
+    joined = joined:narrow(d, first, size)
+  end
+  return joined
+end
+
 local function windows(self, tensor)
-  local parts = pieces(self, tensor, self.dimension)
+  local parts, offset = {}, 1
   for i, module in ipairs(self.modules) do
-    for d, size in ipairs(module.output:size():totable()) do
-      parts[i] = parts[i]:narrow(d, math.floor((parts[i]:size(d) - size) / 2) + 1, size)
-    end
+    parts[i] = self:windowNarrow(tensor, module.output, offset)
+    offset = offset + module.output:size(self.dimension)
   end
   return parts
 end
@@ -118,7 +129,7 @@ local Parallel = branchingClass('Parallel')
 ---@param outputDimension integer along which the outputs are joined
 function Parallel:__init(inputDimension, outputDimension)
   Container.__init(self)
-  self.inputDimension, self.outputDimension = inputDimension, outputDimension
+  arguments.integers(self, 'inputDimension outputDimension', inputDimension, outputDimension)
 end
 
 local function slice(self, input, i)
@@ -208,8 +219,11 @@ local function extend(self, count)
   return container.recount(self)
 end
 
+MapTable._extend = extend
+
 ---@param count integer how many copies of the module to hold
 function MapTable:resize(count)
+  count = math.max(arguments.integer(count, 'the count'), 0)
   for i = #self.modules, count + 1, -1 do
     self.modules[i] = nil
   end
@@ -217,7 +231,7 @@ function MapTable:resize(count)
 end
 
 function MapTable:updateOutput(input)
-  self.output = #input > 0 and runAll(extend(self, #input), input, #input, entry) or {}
+  self.output = runAll(extend(self, #input), input, #input, entry)
   return self.output
 end
 

@@ -72,12 +72,27 @@ function Convert:__init(from, to)
   end
 end
 
+---@param axis string a letter
+---@param layout? string the input's unless given
+---@param silent? boolean whether a missing axis gives nil, and no error
+---@return integer? dimension
+function Convert:findAxis(axis, layout, silent)
+  layout = layout or self.inputShape
+  local dim = layout:find(axis, 1, true)
+  if not (dim or silent) then error(("'%s' has no axis '%s'"):format(layout, axis), 2) end
+  return dim
+end
+
 -- A view of a tensor laid out as the input, with its elements in the order of the output.
 local function reordered(self, tensor)
   local from, to = self.inputShape, self.outputShape
   if from == to then return tensor end
   if tensor:dim() < #from then
     from, to = from:gsub('b', ''), to:gsub('b', '')
+  end
+  -- Of several targets for each sample, the first counts.
+  if self.outputShape == 'b' and (from == 'bt' or from == 'tb') then
+    return tensor:select(self:findAxis('t'), 1)
   end
   if not self.transposition then
     return from:find('b') and tensor:transpose(1, (from:find('b'))) or tensor
@@ -101,6 +116,6 @@ function Convert:updateOutput(input)
 end
 
 function Convert:updateGradInput(input, gradOutput)
-  reordered(self, self.gradInput:resize(input:size())):copy(gradOutput)
+  reordered(self, self.gradInput:resize(input:size()):zero()):copy(gradOutput)
   return self.gradInput
 end

@@ -10,6 +10,7 @@ local Module = torch.getmetatable('nn.Module')
 
 local function initCentres(self, rows, columns)
   Module.__init(self)
+  rows, columns = arguments.integer(rows, 'a size'), arguments.integer(columns, 'a size')
   self.weight, self.gradWeight = torch.Tensor(rows, columns), torch.zeros(rows, columns)
   self:reset()
 end
@@ -170,11 +171,12 @@ local Kmeans = class('Kmeans')
 
 ---@param k integer the number of centres
 ---@param width integer
----@param scale? number multiplies the gradient, 1 unless given
+---@param scale? number multiplies the gradient, in place of the scale of `backward`
 function Kmeans:__init(k, width, scale)
-  self.k, self.dim, self.scale, self.loss = k, width, scale or 1, 0
-  self.clusterSampleCount = torch.zeros(k)
   initCentres(self, k, width)
+  arguments.numbers(self, 'scale?', scale)
+  self.k, self.dim, self.loss = self.weight:size(1), self.weight:size(2), 0
+  self.clusterSampleCount = torch.zeros(self.k)
 end
 
 function Kmeans:reset(deviation)
@@ -196,18 +198,22 @@ end
 ---@param input torch.Tensor samples, of which random ones become the centres
 function Kmeans:initRandom(input)
   checkSamples(self, input)
-  self.weight:copy(input:index(1, torch.randperm(input:size(1)):narrow(1, 1, self.k):long()))
+  self.weight:copy(input:index(1, torch.LongTensor(self.k):random(1, input:size(1))))
 end
 
----Chooses centres by k-means++.
+---Draws each further centre from the samples that are furthest from the centres so far.
 ---@param input torch.Tensor samples
-function Kmeans:initKmeansPlus(input)
+---@param p? number the share of the samples that count as too near, at first 0.95
+function Kmeans:initKmeansPlus(input, p)
   checkSamples(self, input)
+  p = arguments.number(p, 'p', self.p or 0.95)
+  if p < 0 or p > 1 then error('Kmeans: p must be between 0 and 1', 2) end
+  self.p = p
+  local candidates = math.max(math.ceil((1 - p) * input:size(1)), 1)
   self.weight[1]:copy(input[torch.random(input:size(1))])
   for i = 2, self.k do
-    local odds = nearest(self, input, self.weight:narrow(1, 1, i - 1)):double():view(-1)
-    if odds:sum() == 0 then odds:fill(1) end
-    self.weight[i]:copy(input[torch.multinomial(odds, 1)[1]])
+    local _, furthest = nearest(self, input, self.weight:narrow(1, 1, i - 1)):view(-1):sort(1, true)
+    self.weight[i]:copy(input[furthest[torch.random(candidates)]])
   end
 end
 
@@ -226,11 +232,11 @@ function Kmeans:accGradParameters(input, _, scale)
   local weight, winners = self.weight, shapes.indices(self.output, input)
   local counts = input.new(self.k):zero()
   counts:indexAdd(1, winners, input.new(input:size(1)):fill(1))
-  self.clusterSampleCount:add(counts)
+  self.clusterSampleCount:copy(counts)
   local gaps = weight.new():resizeAs(weight):zero()
   gaps:indexAdd(1, winners, weight:index(1, winners):add(-1, input))
   self.gradWeight:addcdiv(
-    (scale or 1) * (self.scale or 1),
+    self.scale or scale or 1,
     gaps,
     counts:cmax(1):view(-1, 1):expandAs(weight)
   )

@@ -39,7 +39,7 @@ end
 
 local function plainWeight(self)
   local groups = self.groups or 1
-  if self.nInputPlane % groups ~= 0 or self.nOutputPlane % groups ~= 0 then
+  if groups < 1 or self.nInputPlane % groups ~= 0 or self.nOutputPlane % groups ~= 0 then
     sliding.fail(self, 'the input and output planes must divide into %s groups', groups)
   end
   return filterSizes(self, self.nOutputPlane, self.nInputPlane / groups)
@@ -55,6 +55,8 @@ local function fullWeight(self)
       sliding.fail(self, 'adj%s must be smaller than d%s', axis, axis)
     end
   end
+  -- Torch7 expects these in a saved model.
+  self.ones, self.finput, self.fgradInput = torch.Tensor(), torch.Tensor(), torch.Tensor()
   return filterSizes(self, self.nInputPlane, self.nOutputPlane), { self.nOutputPlane }
 end
 
@@ -69,7 +71,7 @@ end
 -- `weight` gives the weight's sizes, and the bias's unless it has one element for each filter.
 -- A row comes after its parent.
 local ROWS = {
-  { 'SpatialConvolution', fields = PLANES .. SPATIAL, last = 'groups', weight = plainWeight },
+  { 'SpatialConvolution', fields = PLANES .. SPATIAL .. 'groups?', weight = plainWeight },
   {
     'SpatialConvolutionMM',
     as = 'SpatialConvolution',
@@ -176,7 +178,8 @@ for _, row in ipairs(ROWS) do
 
   function Class:__init(...)
     Module.__init(self)
-    windows.configure(self, row.fields, ...)
+    arguments.integers(self, row.fields, ...)
+    windows.expectSettings(self)
     if row.last then self[row.last] = select(count + 1, ...) end
     local weight, bias = row.weight(self)
     bias = bias or { weight[1] }
@@ -198,6 +201,23 @@ end
 for _, kind in ipairs({ 'Spatial', 'Volumetric' }) do
   local Class, axes = classes[kind .. 'FullConvolution'], sliding.AXES[kind]
   local plain = passes[kind .. 'FullConvolution']
+
+  ---Early versions of nn had no adjustment, and for volumes other names and another layout.
+  function Class:backCompatibility()
+    if kind == 'Volumetric' and not self.adjW then
+      self.weight = self.weight:transpose(1, 2):contiguous()
+      self.gradWeight = self.gradWeight and self.gradWeight:transpose(1, 2):contiguous()
+    end
+    for _, axis in ipairs(axes) do
+      self['pad' .. axis] = self['pad' .. axis] or self['p' .. axis] or 0
+      self['adj' .. axis] = self['adj' .. axis] or 0
+    end
+  end
+
+  function Class:read(file)
+    Module.read(self, file)
+    self:backCompatibility()
+  end
 
   -- Returns a layer and an input for the plain passes.
   local function aimed(self, input)

@@ -1,7 +1,9 @@
 -- Containers that wrap one module.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
+local failure = require('cltorch.nn.failure')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
 
@@ -11,17 +13,16 @@ local Decorator, Container = class('Decorator', 'Container')
 ---@param module nn.Module
 function Decorator:__init(module)
   Container.__init(self)
-  self:add(module)
+  Container.add(self, module)
 end
 
 function Decorator:updateOutput(input)
-  self.output = self.modules[1]:updateOutput(input)
+  self.output = failure.within(self, self.modules[1], 1, 'updateOutput', input)
   return self.output
 end
 
 local function delegate(self, method, input, gradOutput, scale, collect)
-  local module = self.modules[1]
-  local gradInput = module[method](module, input, gradOutput, scale)
+  local gradInput = failure.within(self, self.modules[1], 1, method, input, gradOutput, scale)
   if collect then self.gradInput = gradInput end
 end
 
@@ -35,6 +36,21 @@ function Decorator:__tostring__()
   return ('%s @ %s'):format(torch.type(self), tostring(self.modules[1]))
 end
 
+---Gives a container of any parentage the passes of a decorator.
+---@param Class table
+function Decorator.decorate(Class)
+  for _, method in ipairs({
+    'updateOutput',
+    'updateGradInput',
+    'accGradParameters',
+    'accUpdateGradParameters',
+    'sharedAccUpdateGradParameters',
+    '__tostring__',
+  }) do
+    Class[method] = Decorator[method]
+  end
+end
+
 ---Folds the leading dimensions of the input into one.
 ---@class nn.Bottle: nn.Decorator
 local Bottle = class('Bottle', 'Decorator')
@@ -44,8 +60,7 @@ local Bottle = class('Bottle', 'Decorator')
 ---@param outputDims? integer those that it returns, the same unless given
 function Bottle:__init(module, inputDims, outputDims)
   Decorator.__init(self, module)
-  self.nInputDim = inputDims or 2
-  self.nOutputDim = outputDims or self.nInputDim
+  arguments.integers(self, 'nInputDim=2 nOutputDim=nInputDim', inputDims, outputDims)
   -- Torch7 expects these three in a saved model.
   self.dimDelta = self.nInputDim - self.nOutputDim
   self.inShape, self.outShape = torch.zeros(self.nInputDim), torch.zeros(self.nOutputDim)
@@ -64,7 +79,8 @@ end
 function Bottle:updateOutput(input)
   local leading = leadingDims(self, input)
   if leading <= 1 then return Decorator.updateOutput(self, input) end
-  local output = self.modules[1]:updateOutput(folded(self, 'input', input, leading))
+  local output =
+    self:rethrowErrors(self.modules[1], 1, 'updateOutput', folded(self, 'input', input, leading))
   if output:dim() ~= self.nOutputDim then
     error(
       ('Bottle: expected %d output dimensions, got %d'):format(self.nOutputDim, output:dim()),
@@ -107,7 +123,7 @@ end
 function DontCast:__init(module, castIn, castOut, moduleType)
   Decorator.__init(self, module)
   self.castin, self.castout = castIn, castOut == nil and castIn or castOut
-  self.moduleType = moduleType or typeOfLeaves(module.output) or module:type()
+  self.moduleType = moduleType or module and (typeOfLeaves(module.output) or module:type())
 end
 
 local function cast(wanted, value, typeName)
@@ -122,7 +138,7 @@ local function cast(wanted, value, typeName)
 end
 
 function DontCast:updateOutput(input)
-  local output = self.modules[1]:updateOutput(cast(self.castin, input, self.moduleType))
+  local output = Decorator.updateOutput(self, cast(self.castin, input, self.moduleType))
   self.output = cast(self.castout, output, self._type)
   return self.output
 end
@@ -147,12 +163,17 @@ local NaN = class('NaN', 'Decorator')
 
 local lastId = 0
 
+---@return integer id the next running number
+function NaN.newId()
+  lastId = lastId + 1
+  return lastId
+end
+
 ---@param module nn.Module
 ---@param id? any names the module in errors; a running number unless given
 function NaN:__init(module, id)
   Decorator.__init(self, module)
-  if not id then lastId = lastId + 1 end
-  self.id = id or lastId
+  self.id = id or NaN.newId()
 end
 
 local function hasNaN(value)
@@ -164,6 +185,12 @@ local function hasNaN(value)
     if hasNaN(item) then return true end
   end
   return value ~= value
+end
+
+---@param value nn.Activity
+---@return boolean
+function NaN.recursiveIsNaN(_, value)
+  return hasNaN(value)
 end
 
 -- The suspects are pairs of a name and a value. The first with a NaN takes the blame.
@@ -211,7 +238,8 @@ local Profile = class('Profile', 'Decorator')
 ---@param name? string
 function Profile:__init(module, interval, name)
   Decorator.__init(self, module)
-  self.print_interval, self.name = interval or 100, name or torch.type(module)
+  arguments.numbers(self, 'print_interval=100', interval)
+  self.module, self.name = module, name or torch.type(module)
   self.numFwds, self.numBwds, self.summedFwdTime, self.summedBwdTime = 0, 0, 0, 0
 end
 
@@ -220,7 +248,7 @@ for method, pass in pairs({
   updateGradInput = { name = 'backward', count = 'numBwds', time = 'summedBwdTime' },
 }) do
   Profile[method] = function(self, ...)
-    local onDevice = self._type == 'torch.ClTensor'
+    local onDevice = shapes.isDeviceType(self._type)
     if onDevice then cltorch.synchronize() end
     local timer = torch.Timer()
     local result = Decorator[method](self, ...)

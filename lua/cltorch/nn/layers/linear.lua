@@ -3,8 +3,10 @@
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
+local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
+local sliding = require('clnn.passes.sliding')
 local utils = require('cltorch.nn.utils')
 
 local function allocate(self, hasBias, ...)
@@ -35,8 +37,8 @@ local Linear, Module = class('Linear')
 ---@param bias? boolean true unless given
 function Linear:__init(inputSize, outputSize, bias)
   Module.__init(self)
-  outputSize = arguments.number(outputSize, 'the output size')
-  allocate(self, bias, outputSize, arguments.number(inputSize, 'the input size'))
+  outputSize = arguments.integer(outputSize, 'the output size')
+  allocate(self, bias, outputSize, arguments.integer(inputSize, 'the input size'))
 end
 
 Linear.reset = reset
@@ -102,9 +104,9 @@ function Bilinear:__init(leftSize, rightSize, outputSize, bias)
   allocate(
     self,
     bias,
-    arguments.number(outputSize, 'the output size'),
-    arguments.number(leftSize, 'the first size'),
-    arguments.number(rightSize, 'the second size')
+    arguments.integer(outputSize, 'the output size'),
+    arguments.integer(leftSize, 'the first size'),
+    arguments.integer(rightSize, 'the second size')
   )
 end
 
@@ -127,6 +129,13 @@ local function operands(self, input)
     error(('Bilinear: expected a table of an Nx%d and an Nx%d tensor'):format(lefts, rights), 3)
   end
   return left, right, left:size(1), outputs, lefts, rights
+end
+
+Bilinear.__assertInput = operands
+
+function Bilinear:__assertInputGradOutput(input, gradOutput)
+  local _, _, batch, outputs = operands(self, input)
+  sliding.expectGradient(self, gradOutput, { batch, outputs })
 end
 
 local function asMatrix(weight)
@@ -159,8 +168,9 @@ end
 
 function Bilinear:updateGradInput(input, gradOutput)
   if not self.gradInput then return nil end
+  Bilinear.__assertInputGradOutput(self, input, gradOutput)
   local left, right, batch, _, lefts = operands(self, input)
-  local gradInput = utils.recursiveResizeAs(self.gradInput, input)
+  local gradInput = nested.resizeAs(self.gradInput, input)
   local terms = rightProducts(self, right):cmul(shapes.repeated(gradOutput, 3, lefts))
   gradInput[1]:sum(terms, 2):resize(batch, lefts)
   gradInput[2]:mm(outerPairs(self, left, gradOutput), asMatrix(self.weight))
@@ -245,7 +255,8 @@ local Maxout, Sequential = class('Maxout', 'Sequential')
 ---@param preprocess? nn.Module runs before the maximum is taken
 function Maxout:__init(inputSize, outputSize, pieces, preprocess)
   Sequential.__init(self)
-  self:add(nn.Linear(inputSize, outputSize * pieces))
+  pieces = arguments.integer(pieces, 'the number of pieces')
+  self:add(nn.Linear(inputSize, arguments.integer(outputSize, 'the output size') * pieces))
   self:add(nn.View(pieces, outputSize):setNumInputDims(1))
   if preprocess then self:add(preprocess) end
   self:add(nn.Max(1, 2))

@@ -1,5 +1,6 @@
 -- Layers that normalise each pixel by its neighbours, in the plane or across the planes.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local kernels = require('clnn.kernels')
 local native = require('cltorch.load_native').nn
@@ -51,7 +52,8 @@ local CrossMap = windows.class('SpatialCrossMapLRN', crossMap)
 
 function CrossMap:__init(size, alpha, beta, k)
   Module.__init(self)
-  windows.configure(self, 'size alpha=1e-4 beta=0.75 k=1', size, alpha, beta, k)
+  arguments.integers(self, 'size', size)
+  arguments.numbers(self, 'alpha=1e-4 beta=0.75 k=1', alpha, beta, k)
 end
 
 function CrossMap:clearState()
@@ -60,8 +62,8 @@ end
 
 local function initNeighbourhood(self, planes, kernel, threshold, value)
   Module.__init(self)
-  windows.configure(self, 'nInputPlane=1', planes)
-  if threshold then windows.configure(self, 'threshold thresval=threshold', threshold, value) end
+  arguments.integers(self, 'nInputPlane=1', planes)
+  if threshold then arguments.numbers(self, 'threshold thresval=threshold', threshold, value) end
   kernel = kernel or torch.ones(9, 9)
   local dims = kernel:dim()
   if dims < 1 or dims > 2 or kernel:size(1) % 2 == 0 or kernel:size(dims) % 2 == 0 then

@@ -23,24 +23,18 @@ LookupTable.__version = 4
 function LookupTable:__init(rows, width, paddingValue, maxNorm, normType)
   Module.__init(self)
   self.weight = torch.Tensor(
-    arguments.number(rows, 'the number of rows'),
-    arguments.number(width, 'the size of a row')
+    arguments.integer(rows, 'the number of rows'),
+    arguments.integer(width, 'the size of a row')
   )
-  self.gradWeight = torch.Tensor(rows, width):zero()
-  self.paddingValue, self.maxNorm, self.normType = paddingValue or 0, maxNorm, normType
+  self.gradWeight = torch.zeros(self.weight:size())
+  arguments.integers(self, 'paddingValue=0', paddingValue)
+  arguments.numbers(self, 'maxNorm? normType?', maxNorm, normType)
   self:reset()
 end
 
-for method, field in pairs({
-  setPadding = 'paddingValue',
-  setMaxNorm = 'maxNorm',
-  setNormType = 'normType',
-}) do
-  LookupTable[method] = function(self, value)
-    self[field] = value
-    return self
-  end
-end
+LookupTable.setPadding = arguments.setter(arguments.integers, 'paddingValue=0')
+LookupTable.setMaxNorm = arguments.setter(arguments.numbers, 'maxNorm?')
+LookupTable.setNormType = arguments.setter(arguments.numbers, 'normType?')
 
 ---Drops the gradient, for training by `accUpdateGradParameters` alone.
 ---@return self
@@ -58,6 +52,19 @@ end
 
 function LookupTable:reset(deviation)
   self.weight:normal(0, deviation or 1)
+end
+
+---Makes the buffers that Torch7's layer has, for subclasses.
+function LookupTable:backCompatibility()
+  self._count, self._input = self._count or torch.IntTensor(), self._input or torch.LongTensor()
+  self.shouldScaleGradByFreq = self.shouldScaleGradByFreq or false
+end
+
+---@param input torch.Tensor
+---@return torch.Tensor indices contiguous, and of a type that can index the weight
+function LookupTable:makeInputContiguous(input)
+  self._input, self.copiedInput = shapes.indices(input, self.weight):view(input:size()), true
+  return self._input
 end
 
 ---@param input torch.Tensor the rows to hold to `maxNorm`
@@ -112,7 +119,7 @@ local OneHot = class('OneHot')
 ---@param outputSize integer
 function OneHot:__init(outputSize)
   Module.__init(self)
-  self.outputSize = arguments.number(outputSize, 'the output size')
+  arguments.integers(self, 'outputSize', outputSize)
 end
 
 function OneHot:updateOutput(input)

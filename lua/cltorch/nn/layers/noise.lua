@@ -24,7 +24,8 @@ local function dropoutClass(name)
   local Class = noisyClass(name)
   function Class:setp(p)
     p = arguments.number(p, 'the dropout probability', 0.5)
-    if not (p >= 0 and p < 1) then
+    -- Only a layer that scales what it keeps has to keep something.
+    if p < 0 or p > 1 or p == 1 and self.v2 then
       error(('the dropout probability must be at least 0 and below 1, got %g'):format(p), 2)
     end
     self.p = p
@@ -44,8 +45,8 @@ local Dropout = dropoutClass('Dropout')
 ---@param stochasticInference? boolean drop when evaluating too
 function Dropout:__init(p, v1, inPlace, stochasticInference)
   prepare(self)
-  self:setp(p)
   self.v2, self.inplace, self.stochastic_inference = not v1, inPlace, stochasticInference or false
+  self:setp(p)
 end
 
 local function applyMask(self, result, source, masked)
@@ -61,11 +62,11 @@ function Dropout:updateOutput(input)
     self.noise:resizeAs(input):bernoulli(1 - self.p)
     if self.v2 then self.noise:div(1 - self.p) end
   end
-  return applyMask(self, self.output, input, masked)
+  return applyMask(self, self.output, arguments.present(input), masked)
 end
 
 function Dropout:updateGradInput(_, gradOutput)
-  return applyMask(self, self.gradInput, gradOutput, self.p > 0 and self.train)
+  return applyMask(self, self.gradInput, arguments.present(gradOutput), self.p > 0 and self.train)
 end
 
 -- These drop whole planes, and scale when evaluating.
@@ -80,7 +81,7 @@ for name, planeDims in pairs({ SpatialDropout = 2, VolumetricDropout = 3 }) do
 
   function Class:updateOutput(input)
     if not (self.train or self.stochastic_inference) then
-      return self.output:mul(input, 1 - self.p)
+      return self.output:mul(arguments.present(input), 1 - self.p)
     end
     local sizes, leading = input:size(), input:dim() - planeDims
     if leading ~= 1 and leading ~= 2 then
@@ -93,7 +94,7 @@ for name, planeDims in pairs({ SpatialDropout = 2, VolumetricDropout = 3 }) do
   end
 
   function Class:updateGradInput(input, gradOutput)
-    if not self.train then return self.gradInput:mul(gradOutput, 1 - self.p) end
+    if not self.train then return self.gradInput:mul(arguments.present(gradOutput), 1 - self.p) end
     return self.gradInput:cmul(gradOutput, self.noise:expandAs(input))
   end
 end
@@ -105,11 +106,11 @@ local WhiteNoise = noisyClass('WhiteNoise')
 ---@param std? number 0.1 unless given
 function WhiteNoise:__init(mean, std)
   prepare(self)
-  self.mean, self.std = mean or 0, std or 0.1
+  arguments.numbers(self, 'mean=0 std=0.1', mean, std)
 end
 
 function WhiteNoise:updateOutput(input)
-  if self.train == false then return self.output:add(input, self.mean) end
+  if self.train == false then return self.output:add(arguments.present(input), self.mean) end
   return self.output:add(input, self.noise:resizeAs(input):normal(self.mean, self.std))
 end
 
@@ -131,7 +132,7 @@ function RReLU:__init(lower, upper, inPlace)
   prepare(self)
   self.lower = arguments.number(lower, 'the lower slope', 1 / 8)
   self.upper = arguments.number(upper, 'the upper slope', 1 / 3)
-  self.inplace = arguments.inPlace(inPlace)
+  self.inplace = inPlace and true or false
   if self.lower < 0 or self.lower > self.upper then error('RReLU: need 0 <= lower <= upper', 2) end
 end
 

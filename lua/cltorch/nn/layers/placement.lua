@@ -1,28 +1,43 @@
 -- nn.GPU: runs a module on one device, wherever its input comes from.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
 local devices = require('cltorch.nn.devices')
+local failure = require('cltorch.nn.failure')
 local scratch = require('cltorch.nn.scratch')
+local shapes = require('clnn.shapes')
 
 ---@class nn.GPU: nn.Container
 ---@field device integer
 ---@field outdevice integer where the output goes
 local GPU, Container = class('GPU', 'Container')
 
+-- The type of device tensor that a module's layers hold. A new container knows nothing of it.
+local function deviceTypeOf(module)
+  if shapes.isDeviceType(module:type()) then return module:type() end
+  local typeName
+  for _, inner in ipairs(module.modules or {}) do
+    typeName = deviceTypeOf(inner)
+    if not typeName then return nil end
+  end
+  return typeName
+end
+
 ---@param module nn.Module
 ---@param device integer
 ---@param outdevice? integer `device` unless given
 function GPU:__init(module, device, outdevice)
   Container.__init(self)
-  if type(device) ~= 'number' then error('GPU: expected a device number', 3) end
-  self.device, self.outdevice = device, outdevice or device
-  self:add(module)
-  if module:type() == 'torch.ClTensor' then self:type('torch.ClTensor') end
+  device = arguments.integer(device, 'nn.GPU: the device')
+  arguments.integers(self, 'device outdevice=device', device, outdevice)
+  self:add(container.checkModule(module))
+  local typeName = deviceTypeOf(module)
+  if typeName then self:type(typeName) end
 end
 
 local function onDevice(self)
-  return self._type == 'torch.ClTensor'
+  return shapes.isDeviceType(self._type)
 end
 
 -- A copy of `value` on the device that `target` gives for each tensor, and the buffers it used.
@@ -36,10 +51,10 @@ local function moved(buffers, value, target)
     end
     return result, buffers
   end
-  if torch.type(value) ~= 'torch.ClTensor' then return value, buffers end
-  local device = tonumber(target) or torch.type(target) == 'torch.ClTensor' and target:getDevice()
+  if not shapes.onDevice(value) then return value, buffers end
+  local device = tonumber(target) or shapes.onDevice(target) and target:getDevice()
   if not device or value:getDevice() == device then return value, buffers end
-  buffers = devices.tensor(buffers, device)
+  buffers = devices.tensor(buffers, device, value)
   return buffers:resize(value:size()):copy(value), buffers
 end
 
@@ -49,13 +64,16 @@ local function move(self, name, value, target)
   return value
 end
 
-local function run(self, method, ...)
-  local module = self.modules[1]
-  if not onDevice(self) then return module[method](module, ...) end
-  local first, second, third = ...
+local function onOwnDevice(self, fn, ...)
+  if not onDevice(self) then return fn(self, ...) end
+  local given, count = { ... }, select('#', ...)
   return cltorch.withDevice(self.device, function()
-    return module[method](module, first, second, third)
+    return fn(self, unpack(given, 1, count))
   end)
+end
+
+local function run(self, ...)
+  return onOwnDevice(self, failure.within, self.modules[1], 1, ...)
 end
 
 function GPU:updateOutput(input)
@@ -73,22 +91,63 @@ end)
 
 devices.defineAllocating(GPU, Container)
 
+-- The caller's own code may allocate in these.
+for _, method in ipairs({ 'apply', 'reset' }) do
+  GPU[method] = function(self, argument)
+    return onOwnDevice(self, Container[method], argument)
+  end
+end
+
 function GPU:type(typeName, cache)
-  if typeName ~= 'torch.ClTensor' then return Container.type(self, typeName, cache) end
-  return devices.placeContainer(self, self.device, cache)
+  if not shapes.isDeviceType(typeName) then return Container.type(self, typeName, cache) end
+  return devices.placeContainer(self, self.device, typeName, cache)
 end
 
 ---@param device? integer
 ---@return self
 function GPU:setDevice(device)
-  self.device = device or self.device
-  return onDevice(self) and self:type('torch.ClTensor') or self
+  self.device = arguments.integer(device, 'nn.GPU: the device', self.device)
+  return onDevice(self) and devices.move(self, self.device) or self
 end
 
--- A file's tensors load on the current device.
+---Takes (value, device), and moves the tensors in a module or table there.
+function GPU.recursiveModuleDevice(value, device)
+  return devices.move({ value }, device)[1]
+end
+
+---Takes (buffers, value, target), and returns the value on the device that the target is or is on.
+function GPU.recursiveSetDevice(buffers, value, target)
+  return (moved(buffers, value, target))
+end
+
+-- As in Torch7, the type and the device come first, so that the tensors load in their place.
+function GPU:write(file)
+  file:writeObject({ self._type, self.device })
+  Container.write(self, file)
+end
+
 function GPU:read(file)
-  Container.read(self, file)
-  if onDevice(self) and self.device ~= cltorch.getDevice() then self:setDevice() end
+  local fields = file:readObject()
+  -- The first release wrote the fields alone.
+  if not fields.modules then
+    local present = shapes.isDeviceType(fields[1]) and fields[2] <= cltorch.getDeviceCount()
+    fields = present
+        and cltorch.withDevice(fields[2], function()
+          return file:readObject()
+        end)
+      or file:readObject()
+  end
+  for field, value in pairs(fields) do
+    self[field] = value
+  end
+  if not onDevice(container.recount(self)) then return end
+  for _, field in ipairs({ 'device', 'outdevice' }) do
+    if self[field] > cltorch.getDeviceCount() then
+      io.stderr:write(('nn.GPU: %s %d is absent, so it is now 1\n'):format(field, self[field]))
+      self[field] = 1
+    end
+  end
+  devices.move(self, self.device)
 end
 
 function GPU:__tostring__()

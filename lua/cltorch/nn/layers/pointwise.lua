@@ -3,17 +3,19 @@
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local map = require('cltorch.load_native').nn.map
+local nested = require('cltorch.nn.nested')
 local shapes = require('clnn.shapes')
-local utils = require('cltorch.nn.utils')
 
 local Module = torch.getmetatable('nn.Module')
 
+local present = arguments.present
+
 local function passOn(self, input)
-  return self.output:set(input)
+  return self.output:set(present(input))
 end
 
 local function zeroGradInput(self, input)
-  self.gradInput = utils.recursiveFill(utils.recursiveResizeAs(self.gradInput, input), 0)
+  self.gradInput = nested.zerosLike(self.gradInput, input)
   return self.gradInput
 end
 
@@ -21,7 +23,7 @@ end
 local ROWS = {
   Exp = {
     function(self, input)
-      return self.output:exp(input)
+      return self.output:exp(present(input))
     end,
     function(self, _, gradOutput)
       return self.gradInput:cmul(self.output, gradOutput)
@@ -29,7 +31,7 @@ local ROWS = {
   },
   Log = {
     function(self, input)
-      return self.output:log(input)
+      return self.output:log(present(input))
     end,
     function(self, input, gradOutput)
       return self.gradInput:cdiv(gradOutput, input)
@@ -37,7 +39,7 @@ local ROWS = {
   },
   Power = {
     function(self, input)
-      return self.output:pow(input, self.pow)
+      return self.output:pow(present(input), self.pow)
     end,
     function(self, input, gradOutput)
       return self.gradInput:pow(input, self.pow - 1):cmul(gradOutput):mul(self.pow)
@@ -71,10 +73,10 @@ local ROWS = {
   GradientReversal = {
     passOn,
     function(self, _, gradOutput)
-      return self.gradInput:mul(gradOutput, -(self.lambda or 1))
+      return self.gradInput:mul(present(gradOutput), -(self.lambda or 1))
     end,
     function(self, lambda)
-      self.lambda = lambda or 1
+      arguments.numbers(self, 'lambda=1', lambda)
     end,
   },
   Constant = {
@@ -89,13 +91,14 @@ local ROWS = {
     function(self, value, sampleDims)
       if type(value) == 'number' then value = torch.Tensor({ value }) end
       if not torch.isTensor(value) then error('Constant: expected a number or a tensor', 3) end
-      self.value, self.nInputDim = value, sampleDims
+      self.value = value
+      arguments.integers(self, 'nInputDim?', sampleDims)
     end,
   },
 }
 
 local function initConstant(self, constant, inPlace)
-  if type(constant) ~= 'number' and not torch.isTensor(constant) then
+  if constant and type(constant) ~= 'number' and not torch.isTensor(constant) then
     error(('the constant must be a number, got %s'):format(torch.type(constant)), 3)
   end
   self.constant_scalar, self.inplace = constant, arguments.inPlace(inPlace)
@@ -111,7 +114,7 @@ end
 ROWS.AddConstant = {
   function(self, input)
     if self.inplace then self.output:set(input) end
-    return self.output:add(input, addend(self, input))
+    return self.output:add(present(input), addend(self, input))
   end,
   function(self, input, gradOutput)
     if not self.inplace then return self.gradInput:resizeAs(gradOutput):copy(gradOutput) end
@@ -124,7 +127,7 @@ ROWS.AddConstant = {
 ROWS.MulConstant = {
   function(self, input)
     if self.inplace then self.output:set(input) end
-    return self.output:mul(input, self.constant_scalar)
+    return self.output:mul(present(input), self.constant_scalar)
   end,
   function(self, input, gradOutput)
     if not self.gradInput then return nil end
@@ -132,7 +135,7 @@ ROWS.MulConstant = {
       self.gradInput:set(gradOutput)
       if self.constant_scalar ~= 0 then input:div(self.constant_scalar) end
     end
-    return self.gradInput:mul(gradOutput, self.constant_scalar)
+    return self.gradInput:mul(present(gradOutput), self.constant_scalar)
   end,
   initConstant,
 }
@@ -152,8 +155,8 @@ ROWS.L1Penalty = {
     return self.provideOutput and self.gradInput:add(gradOutput) or self.gradInput
   end,
   function(self, weight, sizeAverage, provideOutput)
-    self.l1weight, self.sizeAverage = arguments.number(weight, 'the weight'), sizeAverage or false
-    self.provideOutput = arguments.default(provideOutput, true)
+    arguments.numbers(self, 'l1weight', weight)
+    self.sizeAverage, self.provideOutput = sizeAverage or false, provideOutput ~= false
   end,
 }
 

@@ -1,5 +1,6 @@
 -- Layers that pool and unpool.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local passes = require('clnn.passes.pooling')
 local scratch = require('cltorch.nn.scratch')
@@ -52,8 +53,9 @@ local function declare(name, fields, parent, prepare)
 
   function Class:__init(...)
     Module.__init(self)
-    windows.configure(self, fields, ...)
+    arguments.integers(self, fields, ...)
     if rounds then self.ceil_mode = false end
+    if rounds and prepare then self.indices = torch.LongTensor() end
   end
 
   if prepare then
@@ -151,26 +153,48 @@ for _, kind in ipairs({ 'Spatial', 'Volumetric' }) do
     return prefix .. table.concat(axes, ' ' .. prefix) .. ' '
   end
 
-  local Fractional = declare(kind .. 'FractionalMaxPooling', '', nil, function(self, input)
+  local function sampleSizes(self, input)
     local sizes = sliding.sizes(self, input, #axes + 1)
-    local shape =
-      torch.LongStorage({ #sizes > #axes + 1 and sizes[1] or 1, sizes[#sizes - #axes], #axes })
+    return torch.LongStorage({ #sizes > #axes + 1 and sizes[1] or 1, sizes[#sizes - #axes], #axes })
+  end
+
+  local function drawSamples(self, input)
+    local sizes = sampleSizes(self, input)
     self.randomSamples = self.randomSamples or input.new()
-    if not (self.newRandomPool and self.randomSamples:isSize(shape)) then
-      self.randomSamples:resize(shape):uniform()
+    if not (self.newRandomPool and self.randomSamples:isSize(sizes)) then
+      self.randomSamples:resize(sizes):uniform()
     end
+  end
+
+  local Fractional = declare(kind .. 'FractionalMaxPooling', '', nil, function(self, input)
+    drawSamples(self, input)
     prepareIndices(self, input)
   end)
+
+  Fractional.getBufferSize_, Fractional.initSampleBuffer_ = sampleSizes, drawSamples
+
+  ---@param input torch.Tensor
+  ---@return integer ... in the constructor's order, which is that of the last dimensions, reversed
+  function Fractional:getOutputSizes_(input)
+    local sizes = {}
+    for i, axis in ipairs(axes) do
+      local ratio = self['ratio' .. axis]
+      sizes[i] = ratio and math.floor(input:size(input:dim() + 1 - i) * ratio)
+        or self['out' .. axis]
+    end
+    return unpack(sizes)
+  end
 
   ---Takes the windows' sizes, and then the output's sizes or its ratios to the input's.
   function Fractional:__init(...)
     Module.__init(self)
-    windows.configure(self, fieldsOf('poolSize'), ...)
+    arguments.integers(self, fieldsOf('poolSize'), ...)
     local prefix = (select(#axes + 1, ...) or 1) < 1 and 'ratio' or 'out'
-    windows.configure(self, fieldsOf(prefix), select(#axes + 1, ...))
+    local read = prefix == 'ratio' and arguments.numbers or arguments.integers
+    read(self, fieldsOf(prefix), select(#axes + 1, ...))
     for _, axis in ipairs(axes) do
-      local size = self[prefix .. axis]
-      if self['poolSize' .. axis] < 2 or size <= 0 or (size < 1) ~= (prefix == 'ratio') then
+      local size = self[prefix .. axis] or 0
+      if (self['poolSize' .. axis] or 0) < 2 or size <= 0 or (size < 1) ~= (prefix == 'ratio') then
         sliding.fail(self, 'expected windows of 2 or more, and all sizes or all ratios in (0, 1)')
       end
     end
@@ -206,7 +230,8 @@ local FeatureLPPooling = windows.class('FeatureLPPooling', passes.FeatureLPPooli
 ---@param batchMode? boolean whether the features are the second dimension, and not the first
 function FeatureLPPooling:__init(width, stride, power, batchMode)
   Module.__init(self)
-  windows.configure(self, 'width stride power', width, stride, power)
+  arguments.integers(self, 'width=0 stride=0', width, stride)
+  self.power, width, stride = arguments.number(power, 'the power'), self.width, self.stride
   if width < 2 or width > 16 or stride < 1 or stride > 4 then
     sliding.fail(self, 'the width must be within 2 to 16, and the stride within 1 to 4')
   end
@@ -230,7 +255,7 @@ local LPPooling, Sequential = class('SpatialLPPooling', 'Sequential')
 ---Takes the planes, which are not needed, the norm's power, and kW, kH, dW and dH.
 function LPPooling:__init(_, power, ...)
   Sequential.__init(self)
-  windows.configure(self, SPATIAL, ...)
+  arguments.integers(self, SPATIAL, ...)
   self:add(power == 2 and nn.Square() or nn.Power(power))
   self:add(nn.SpatialAveragePooling(self.kW, self.kH, self.dW, self.dH))
   self:add(nn.MulConstant(self.kW * self.kH))
@@ -243,7 +268,8 @@ local KMax = class('TemporalDynamicKMaxPooling')
 
 function KMax:__init(minK, factor)
   Module.__init(self)
-  windows.configure(self, 'minK factor=0', minK, factor)
+  arguments.integers(self, 'minK', minK)
+  arguments.numbers(self, 'factor=0', factor)
 end
 
 function KMax:updateOutput(input)

@@ -2,9 +2,10 @@
 
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
+local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
-local utils = require('cltorch.nn.utils')
+local ties = require('cltorch.nn.ties')
 
 local Module = torch.getmetatable('nn.Module')
 
@@ -19,7 +20,7 @@ local function pairOf(self, input)
 end
 
 local function gradientPair(self, input)
-  self.gradInput = utils.recursiveResizeAs(self.gradInput, input)
+  self.gradInput = nested.resizeAs(self.gradInput, { input[1], input[2] })
   return self.gradInput[1], self.gradInput[2]
 end
 
@@ -108,7 +109,11 @@ end
 
 -- The next three layers give one number for each pair of rows.
 
+-- The pair may also be a tensor of two slices.
 local function rowPair(self, input)
+  if torch.isTensor(input) and input:dim() > 1 and input:size(1) == 2 then
+    input = { input[1], input[2] }
+  end
   local a, b = pairOf(self, input)
   return shapes.rows(a), shapes.rows(b)
 end
@@ -164,10 +169,10 @@ end
 ---@class nn.PairwiseDistance: nn.Module
 local PairwiseDistance = class('PairwiseDistance')
 
----@param p number which norm
+---@param p? number which norm, 2 unless given
 function PairwiseDistance:__init(p)
   initPair(self)
-  self.norm = arguments.number(p, 'the norm')
+  self.norm = arguments.number(p, 'the norm', 2)
 end
 
 function PairwiseDistance:updateOutput(input)
@@ -179,8 +184,11 @@ end
 function PairwiseDistance:updateGradInput(input, gradOutput)
   local gradA, gradB = gradientPair(self, input)
   local rows = shapes.rows(input[1])
-  gradA:sign(gradB:add(input[1], -1, input[2])):cmul(alongRows(gradOutput, rows))
-  if self.norm ~= 1 then
+  gradB:add(input[1], -1, input[2])
+  if self.norm == 1 then
+    gradA:cmul(ties.sign(gradB), alongRows(gradOutput, rows))
+  else
+    gradA:sign(gradB):cmul(alongRows(gradOutput, rows))
     local distances = scratch.tensor(self, 'distances', rows):add(self.output, 1e-6)
     gradB:abs():cdiv(alongRows(distances, rows))
     gradA:cmul(self.norm == 2 and gradB or gradB:pow(self.norm - 1))
@@ -196,7 +204,8 @@ local MixtureTable = class('MixtureTable')
 ---@param dim? integer if the experts are one tensor, the dimension that counts them
 function MixtureTable:__init(dim)
   Module.__init(self)
-  self.dim, self.gradInput = dim, {}
+  arguments.integers(self, 'dim?', dim)
+  self.gradInput = {}
   -- Torch7 expects these in a saved model.
   self.size, self.size2, self.batchSize = torch.LongStorage(), torch.LongStorage(), 0
 end

@@ -9,7 +9,7 @@ local Module = torch.getmetatable('nn.Module')
 
 local function initReduction(self, dimension, sampleDims)
   Module.__init(self)
-  self.dimension, self.nInputDims = arguments.number(dimension, 'the dimension', 1), sampleDims
+  arguments.integers(self, 'dimension=1 nInputDims?', dimension, sampleDims)
 end
 
 local function dimensionOf(self, input)
@@ -40,6 +40,8 @@ function Sum:__init(dimension, sampleDims, average, squeeze)
   initReduction(self, dimension, sampleDims)
   self.sizeAverage, self.squeeze = average or false, arguments.default(squeeze, true)
 end
+
+Sum._getPositiveDimension = dimensionOf
 
 function Sum:updateOutput(input)
   local dim = dimensionOf(self, input)
@@ -72,7 +74,13 @@ end
 for name, method in pairs({ Max = 'max', Min = 'min' }) do
   local Class = class(name)
 
-  Class.__init = initReduction
+  Class.__init, Class._getPositiveDimension = initReduction, dimensionOf
+
+  ---Makes the buffers that Torch7's layer has, for subclasses.
+  function Class:_lazyInit()
+    self._output = self._output or self.output.new()
+    scratch.indices(self, '_indices', self.output)
+  end
 
   function Class:updateOutput(input)
     local dim = dimensionOf(self, input)
@@ -105,7 +113,7 @@ local Normalize = class('Normalize')
 ---@param eps? number
 function Normalize:__init(p, eps)
   Module.__init(self)
-  self.p, self.eps = arguments.number(p, 'the norm'), eps or 1e-10
+  self.p, self.eps = arguments.number(p, 'the norm'), arguments.number(eps, 'eps', 1e-10)
   if self.p <= 0 then error(('Normalize: the %g-norm is not supported'):format(p), 2) end
 end
 
@@ -135,6 +143,10 @@ function Normalize:updateGradInput(input, gradOutput)
   local radial = state.sizes
   if self.p == math.huge then
     radial:zero():scatter(2, state.largest, along)
+  elseif self.p < 2 then
+    -- The slope is steep near zero, where `eps` tempers it as in Torch7.
+    local tempered = radial:abs(input):add(self.eps):cdiv(state.norms:expandAs(unit))
+    tempered:pow(self.p - 2):cmul(unit):abs():cmul(along:expandAs(unit))
   else
     raise(radial:abs(unit), self.p - 1):cmul(along:expandAs(unit))
   end

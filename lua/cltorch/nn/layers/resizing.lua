@@ -1,5 +1,6 @@
 -- Layers that pad, upsample and rearrange planes.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local passes = require('clnn.passes.resizing')
 local sliding = require('clnn.passes.sliding')
@@ -21,7 +22,7 @@ for name, sides in pairs({
   ---Takes the padding of each side. Negative padding crops.
   function Padding:__init(...)
     Module.__init(self)
-    windows.configure(self, sides, ...)
+    arguments.integers(self, sides, ...)
   end
 
   function Padding:__tostring__()
@@ -37,8 +38,7 @@ end
 local function initUpSampling(self, size)
   Module.__init(self)
   if type(size) == 'table' and self.mode ~= 'nearest' then
-    windows.configure(self, 'oheight owidth', size.oheight, size.owidth)
-    self.odepth = size.odepth
+    arguments.integers(self, 'oheight owidth odepth?', size.oheight, size.owidth, size.odepth)
   elseif type(size) == 'number' and size >= 1 and size % 1 == 0 then
     self.scale_factor = size
   else
@@ -52,12 +52,20 @@ local Nearest = windows.class('SpatialUpSamplingNearest', passes.SpatialUpSampli
 
 ---@param factor integer
 function Nearest:__init(factor)
-  windows.configure(self, 'scale_factor', factor)
-  initUpSampling(self, factor)
+  initUpSampling(self, arguments.number(factor, 'the scale factor'))
 end
 
 local Bilinear = windows.class('SpatialUpSamplingBilinear', passes.SpatialUpSamplingBilinear)
 Bilinear.__init = initUpSampling
+
+---Notes the sizes of an input and its output, in `inputSize` and `outputSize`.
+---@param input torch.Tensor
+function Bilinear:setSize(input)
+  self.inputSize, self.outputSize = input:size(), input:size()
+  for dim, given in pairs({ [input:dim() - 1] = 'oheight', [input:dim()] = 'owidth' }) do
+    self.outputSize[dim] = self.scale_factor and self.scale_factor * input:size(dim) or self[given]
+  end
+end
 
 function Bilinear:__tostring__()
   local size = self.scale_factor or ('%d, %d'):format(self.oheight, self.owidth)
@@ -120,6 +128,6 @@ local PixelShuffle = windows.class('PixelShuffle', shuffle)
 ---@param factor integer
 function PixelShuffle:__init(factor)
   Module.__init(self)
-  windows.configure(self, 'upscaleFactor', factor)
-  self.upscaleFactorSquared = factor * factor
+  self.upscaleFactor = arguments.integer(factor, 'the scale factor')
+  self.upscaleFactorSquared = self.upscaleFactor ^ 2
 end

@@ -1,5 +1,6 @@
 -- nn.Sequential: each module feeds the next.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local container = require('cltorch.nn.container')
 
@@ -22,7 +23,7 @@ end
 ---@param index? integer the end unless given
 ---@return self
 function Sequential:insert(module, index)
-  index = index or #self.modules + 1
+  index = arguments.integer(index, 'the index', #self.modules + 1)
   if index < 1 or index > #self.modules + 1 then
     error(('cannot insert at %d among %d modules'):format(index, #self.modules), 2)
   end
@@ -34,7 +35,7 @@ end
 function Sequential:remove(index)
   index = index or #self.modules
   if not self.modules[index] then
-    error(('index out of range: no module %d among %d'):format(index, #self.modules), 2)
+    error(('index out of range: no module %s among %d'):format(index, #self.modules), 2)
   end
   table.remove(self.modules, index)
   adoptEnds(self)

@@ -16,9 +16,8 @@ local function slicingClass(name, partOf)
 
   function Class:__init(dimension, index, length)
     Module.__init(self)
-    self.dimension = arguments.number(dimension, 'the dimension')
-    self.index = arguments.number(index, 'the index')
-    if name == 'Narrow' then self.length = length or 1 end
+    arguments.integers(self, 'dimension index', dimension, index)
+    if name == 'Narrow' then arguments.integers(self, 'length=1', length) end
   end
 
   function Class:updateOutput(input)
@@ -65,7 +64,7 @@ local Index = class('Index')
 ---@param dimension integer
 function Index:__init(dimension)
   Module.__init(self)
-  self.dimension = arguments.number(dimension, 'the dimension')
+  arguments.integers(self, 'dimension', dimension)
   self.gradInput = { torch.Tensor(), torch.Tensor() }
 end
 
@@ -124,9 +123,8 @@ local Padding = class('Padding')
 ---@param index? integer how far from that end the padding goes, 1 being the very end
 function Padding:__init(dim, pad, sampleDims, value, index)
   Module.__init(self)
-  self.dim, self.pad = arguments.number(dim, 'the dimension'), arguments.number(pad, 'the padding')
-  self.nInputDim, self.value, self.index = sampleDims, value or 0, index or 1
-  self.outputSize = torch.LongStorage()
+  arguments.integers(self, 'dim pad nInputDim? index=1', dim, pad, sampleDims, index)
+  self.value, self.outputSize = value or 0, torch.LongStorage()
 end
 
 local function paddedDimension(self, input)

@@ -1,5 +1,6 @@
 -- Element-wise arithmetic on a table of tensors.
 
+local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
@@ -61,7 +62,7 @@ foldingClass('CAddTable', 'add', function(self, result, input, gradOutput, i)
 end)
 
 local CSubTable = foldingClass('CSubTable', nil, function(_, result, input, gradOutput, i)
-  result:mul(gradOutput, i == 1 and 1 or -1):resizeAs(input[i])
+  result:mul(arguments.present(gradOutput), i == 1 and 1 or -1):resizeAs(input[i])
 end)
 
 function CSubTable:updateOutput(input)
@@ -69,7 +70,7 @@ function CSubTable:updateOutput(input)
   return self.output:add(input[1], -1, input[2])
 end
 
-foldingClass('CMulTable', 'cmul', function(_, result, input, gradOutput, i)
+local CMulTable = foldingClass('CMulTable', 'cmul', function(_, result, input, gradOutput, i)
   local product = gradOutput
   for other = 1, #input do
     if other ~= i then product = result:cmul(product, input[other]) end
@@ -77,6 +78,8 @@ foldingClass('CMulTable', 'cmul', function(_, result, input, gradOutput, i)
   result:resizeAs(input[i])
   if #input == 1 then result:copy(gradOutput) end
 end)
+
+CMulTable.updateGradInput_efficient = CMulTable.updateGradInput
 
 foldingClass('CDivTable', 'cdiv', function(self, result, input, gradOutput, i)
   result:cdiv(gradOutput, input[2]):resizeAs(input[i])

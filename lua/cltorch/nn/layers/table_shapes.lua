@@ -2,6 +2,7 @@
 
 local arguments = require('cltorch.nn.arguments')
 local class = require('cltorch.nn.class')
+local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
 local utils = require('cltorch.nn.utils')
@@ -15,16 +16,20 @@ end
 
 local function initDimension(self, dimension, sampleDims)
   Module.__init(self)
-  self.dimension, self.nInputDims = arguments.number(dimension, 'the dimension'), sampleDims
+  arguments.integers(self, 'dimension nInputDims?', dimension, sampleDims)
+end
+
+local function dimensionOf(self, input)
+  return arguments.dimension(input, self.dimension, self.nInputDims)
 end
 
 ---@class nn.SplitTable: nn.Module
 local SplitTable = class('SplitTable')
 
-SplitTable.__init = initDimension
+SplitTable.__init, SplitTable._getPositiveDimension = initDimension, dimensionOf
 
 function SplitTable:updateOutput(input)
-  local dim, slices = arguments.dimension(input, self.dimension, self.nInputDims), {}
+  local dim, slices = dimensionOf(self, input), {}
   for i = 1, input:size(dim) do
     slices[i] = input:select(dim, i)
   end
@@ -34,7 +39,7 @@ end
 
 function SplitTable:updateGradInput(input, gradOutput)
   if not self.gradInput then return nil end
-  local dim = arguments.dimension(input, self.dimension, self.nInputDims)
+  local dim = dimensionOf(self, input)
   local gradInput = self.gradInput:resizeAs(input)
   for i = 1, input:size(dim) do
     gradInput:select(dim, i):copy(gradOutput[i])
@@ -52,14 +57,18 @@ function JoinTable:__init(dimension, sampleDims)
   self.size, self.gradInput = torch.LongStorage(), {}
 end
 
+function JoinTable:_getPositiveDimension(input)
+  return dimensionOf(self, input[1])
+end
+
 function JoinTable:updateOutput(input)
   checkTable(self, input)
-  local dim = arguments.dimension(input[1], self.dimension, self.nInputDims)
+  local dim = self:_getPositiveDimension(input)
   return shapes.join(self.output, input, dim)
 end
 
 function JoinTable:updateGradInput(input, gradOutput)
-  local dim, offset = arguments.dimension(input[1], self.dimension, self.nInputDims), 1
+  local dim, offset = self:_getPositiveDimension(input), 1
   self.gradInput = shapes.list(self.gradInput, #input, gradOutput)
   for i, part in ipairs(input) do
     self.gradInput[i]:resize(part:size()):copy(gradOutput:narrow(dim, offset, part:size(dim)))
@@ -70,8 +79,9 @@ end
 
 -- Zeros shaped like one entry of the input. They are refilled, as an in-place layer may write them.
 local function zerosLike(self, key, value)
+  if not (torch.isTensor(value) or torch.type(value) == 'table') then return nil end
   local state = scratch.of(self)
-  state[key] = utils.recursiveFill(utils.recursiveResizeAs(state[key], value), 0)
+  state[key] = nested.zerosLike(state[key], value)
   return state[key]
 end
 
@@ -81,7 +91,8 @@ local SelectTable = class('SelectTable')
 ---@param index integer|string counts from the end if negative
 function SelectTable:__init(index)
   Module.__init(self)
-  self.index, self.gradInput = index, {}
+  self.index = type(index) == 'number' and arguments.number(index, 'the index') or index
+  self.gradInput = {}
 end
 
 local function selectedKey(self, input)
@@ -102,8 +113,12 @@ end
 function SelectTable:updateGradInput(input, gradOutput)
   local selected, gradInput = selectedKey(self, input), {}
   for key, value in pairs(input) do
-    gradInput[key] = key == selected and gradOutput or zerosLike(self, key, value)
+    if key ~= selected then gradInput[key] = zerosLike(self, key, value) end
   end
+  -- A copy, because an in-place layer before this one writes over it.
+  local state = scratch.of(self)
+  state[selected] = nested.copy(state[selected], gradOutput)
+  gradInput[selected] = state[selected]
   self.gradInput = gradInput
   return gradInput
 end
@@ -128,7 +143,7 @@ local NarrowTable = class('NarrowTable')
 ---@param length? integer 1 unless given; -1 runs to the last entry, -2 to the one before
 function NarrowTable:__init(offset, length)
   Module.__init(self)
-  self.offset, self.length = arguments.number(offset, 'the offset'), length or 1
+  arguments.integers(self, 'offset length=1', offset, length)
   self.output, self.gradInput = {}, {}
 end
 
@@ -231,7 +246,7 @@ function ZipTableOneToMany:updateOutput(input)
 end
 
 function ZipTableOneToMany:updateGradInput(input, gradOutput)
-  local total = utils.recursiveFill(utils.recursiveResizeAs(self.gradInputEl, input[1]), 0)
+  local total = nested.zerosLike(self.gradInputEl, input[1])
   local columns = zip(gradOutput)
   for _, gradient in ipairs(columns[1]) do
     utils.recursiveAdd(total, gradient)

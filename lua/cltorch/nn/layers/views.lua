@@ -7,10 +7,7 @@ local shapes = require('clnn.shapes')
 
 local Module = torch.getmetatable('nn.Module')
 
-local function setNumInputDims(self, count)
-  self.numInputDims = count
-  return self
-end
+local setNumInputDims = arguments.setter(arguments.integers, 'numInputDims?')
 
 local function batchDims(self, input, sampleDims)
   local count = input:dim() - (sampleDims or input:dim())
@@ -126,7 +123,7 @@ end)
 ---@param sampleDims integer
 function Collapse:__init(sampleDims)
   Module.__init(self)
-  self.nInputDim = arguments.number(sampleDims, 'the number of input dimensions')
+  arguments.integers(self, 'nInputDim', sampleDims)
 end
 
 reshapingClass('Contiguous', function(_, input)
@@ -148,27 +145,33 @@ end)
 ---@param sampleDims? integer
 function Squeeze:__init(dim, sampleDims)
   Module.__init(self)
-  self.dim, self.numInputDims = dim, sampleDims
+  arguments.integers(self, 'dim? numInputDims?', dim, sampleDims)
+end
+
+local function newPosition(self, input)
+  local position = self.pos + batchDims(self, input, self.numInputDims)
+  if not (self.pos >= 1 and position <= input:dim() + 1) then mismatch(self, input) end
+  return position
 end
 
 ---@class nn.Unsqueeze: nn.Module
 local Unsqueeze = reshapingClass('Unsqueeze', function(self, input)
-  local sizes, position =
-    input:size():totable(), self.pos + batchDims(self, input, self.numInputDims)
-  if self.pos < 1 or position > #sizes + 1 then mismatch(self, input) end
-  table.insert(sizes, position, 1)
+  local sizes = input:size():totable()
+  table.insert(sizes, newPosition(self, input), 1)
   return torch.LongStorage(sizes)
 end)
+
+Unsqueeze._getActualPosition = newPosition
 
 ---@param position integer
 ---@param sampleDims? integer
 function Unsqueeze:__init(position, sampleDims)
   Module.__init(self)
-  self.pos, self.numInputDims = arguments.number(position, 'the position'), sampleDims
+  arguments.integers(self, 'pos numInputDims?', position, sampleDims)
 end
 
 function Unsqueeze:__tostring__()
-  return ('%s(dim %d)'):format(torch.type(self), self.pos)
+  return ('%s(dim %s)'):format(torch.type(self), self.pos)
 end
 
 ---@class nn.Transpose: nn.Module
@@ -207,7 +210,7 @@ local Replicate = class('Replicate')
 ---@param sampleDims? integer
 function Replicate:__init(count, dim, sampleDims)
   Module.__init(self)
-  self.nfeatures, self.dim, self.ndim = arguments.number(count, 'the count'), dim or 1, sampleDims
+  arguments.integers(self, 'nfeatures dim=1 ndim?', count, dim, sampleDims)
   if self.dim < 1 then error('Replicate: the dimension must be positive', 2) end
 end
 

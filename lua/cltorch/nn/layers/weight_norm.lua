@@ -42,7 +42,8 @@ local LinearWeightNorm, Linear = class('LinearWeightNorm', 'Linear')
 ---@param bias? boolean true unless given
 ---@param eps? number
 function LinearWeightNorm:__init(inputSize, outputSize, bias, eps)
-  self.inputSize, self.outputSize, self.eps = inputSize, outputSize, eps or 1e-16
+  arguments.integers(self, 'inputSize outputSize', inputSize, outputSize)
+  arguments.numbers(self, 'eps=1e-16', eps)
   self.v, self.g = torch.Tensor(outputSize, inputSize), torch.Tensor(outputSize, 1)
   self.gradV, self.gradG = self.v:clone():zero(), self.g:clone():zero()
   -- Torch7 expects these two in a saved model.
@@ -106,6 +107,11 @@ function LinearWeightNorm:accGradParameters(input, gradOutput, scale)
   accumulate(self, gradRows)
 end
 
+function LinearWeightNorm:evaluate()
+  self:updateWeightMatrix()
+  Linear.evaluate(self)
+end
+
 LinearWeightNorm.parameters = parameters
 LinearWeightNorm.accUpdateGradParameters = Module.sharedAccUpdateGradParameters
 
@@ -115,6 +121,18 @@ local WeightNorm, Decorator = class('WeightNorm', 'Decorator')
 local function outputsFirst(self, weight)
   for d = self.outputDim, 2, -1 do
     weight = weight:transpose(d, d - 1)
+  end
+  return weight
+end
+
+WeightNorm.permuteIn = outputsFirst
+
+---Undoes `permuteIn`, which brings the dimension that counts outputs to the front.
+---@param weight torch.Tensor
+---@return torch.Tensor
+function WeightNorm:permuteOut(weight)
+  for d = 2, self.outputDim do
+    weight = weight:transpose(d - 1, d)
   end
   return weight
 end
@@ -131,11 +149,11 @@ function WeightNorm:__init(module, outputDim)
   Decorator.__init(self, module)
   if not module.weight then error('WeightNorm: the module has no weight', 2) end
   adoptParameters(self)
-  self.outputDim = arguments.dimension(self.weight, outputDim or 1)
+  self.outputDim = arguments.dimension(self.weight, arguments.integer(outputDim, 'outputDim', 1))
   local ordered = outputsFirst(self, self.weight)
   self.v = ordered:clone():view(ordered:size(1), -1)
   self.g = self.v.new(self.v:size(1), 1)
-  self:resetInit(self.v:size(2))
+  self:resetInit()
   self.gradV, self.gradG = self.v:clone():zero(), self.g:clone():zero()
   -- Torch7 expects these in a saved model.
   self.viewIn, self.viewOut, self.weightSize = self.v:size(), ordered:size(), self.weight:size()
@@ -143,9 +161,8 @@ function WeightNorm:__init(module, outputDim)
 end
 
 ---Draws new directions, as suits a layer before a rectifier.
----@param inputSize integer
-function WeightNorm:resetInit(inputSize)
-  self.g:copy(self.v:normal(0, math.sqrt(2 / inputSize)):norm(2, 2))
+function WeightNorm:resetInit()
+  self.g:copy(self.v:normal(0, math.sqrt(2 / self.v:size(2))):norm(2, 2))
   if self.bias then self.bias:zero() end
 end
 
@@ -164,6 +181,11 @@ function WeightNorm:accGradParameters(input, gradOutput, scale)
   module:accGradParameters(input, gradOutput, scale or 1)
   local gradRows = scratch.tensor(self, 'gradRows', self.v):resizeAs(self.v)
   accumulate(self, gradRows:copy(outputsFirst(self, module.gradWeight)))
+end
+
+function WeightNorm:evaluate()
+  self:updateWeight()
+  Decorator.evaluate(self)
 end
 
 WeightNorm.parameters = parameters
