@@ -6,6 +6,7 @@ package.path = root .. '/?.lua;' .. package.path
 local cjson = require 'cjson'
 local cltorch = require 'cltorch'
 local measure = require 'bench.measure'
+local outputs = paths.dofile('../examples/support/outputs.lua')
 local ranks = require 'bench.ranks'
 local sides = require 'bench.sides'
 local startup = require 'bench.startup'
@@ -26,13 +27,18 @@ local function parseOptions()
   cmd:option('--json', root .. '/build/bench.json', 'where the results go')
   cmd:option('--chart', '', 'measure nothing, and draw the results in --json to this SVG file')
   local options = cmd:parse(arg)
-  if options.scale <= 0 then error('--scale must be positive', 0) end
+  if options.scale <= 0 or options.scale ~= options.scale then
+    error('--scale must be positive', 0)
+  end
   if options.growth < 0 then error('--growth must be positive', 0) end
+  local output = options.chart ~= '' and options.chart or options.json
+  paths.mkdir(paths.dirname(output))
+  outputs.expectWritable('the results', output)
+  outputs.expectApart(options.chart, options.json)
   return options
 end
 
 local function writeFile(path, text)
-  paths.mkdir(paths.dirname(path))
   local file = assert(io.open(path, 'w'))
   assert(file:write(text))
   assert(file:close())

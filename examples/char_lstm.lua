@@ -11,6 +11,7 @@ local Model = paths.dofile('char_lstm/model.lua')
 local checkpoint = paths.dofile('char_lstm/checkpoint.lua')
 local commandLine = paths.dofile('char_lstm/options.lua')
 local corpus = paths.dofile('char_lstm/corpus.lua')
+local outputs = paths.dofile('support/outputs.lua')
 local script = paths.dofile('support/script.lua')
 
 local VALIDATION_SHARE = 0.05
@@ -136,7 +137,7 @@ local function readFiles()
   local saved = options.resume and checkpoint.read(options)
   if saved then commandLine.restore(options, saved.options) end
   local text, name = corpus.read(options)
-  checkpoint.expectWritable(options)
+  outputs.expectWritable('the checkpoint', options.checkpoint)
   return { saved = saved, text = text, name = name }
 end
 

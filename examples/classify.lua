@@ -8,6 +8,7 @@ require('image')
 
 local hub = paths.dofile('support/hub.lua')
 local interchange = require('cltorch.interchange')
+local outputs = paths.dofile('support/outputs.lua')
 local resnet18 = paths.dofile('support/resnet.lua')
 local script = paths.dofile('support/script.lua')
 
@@ -32,6 +33,11 @@ local function parseOptions()
   local options = cmd:parse(arg)
   script.expectWhole(options, 1, 'top', 'size', 'device')
   if options.image == '' then script.quit('name a picture with -image FILE') end
+  if options.save ~= '' then
+    outputs.expectWritable('the logits', options.save, function(path)
+      cltorch.save(path, { logits = torch.zeros(1) })
+    end)
+  end
   return options
 end
 
@@ -58,13 +64,15 @@ local function loadModel(path)
   local weights = script.attempt(cltorch.load, path, { format = 'safetensors' })
   if not weights['fc.bias'] then script.quit("%s has no 'fc.bias', so it is no ResNet", path) end
   if weights['layer1.2.conv1.weight'] then script.quit('%s is deeper than ResNet-18', path) end
-  local model, layers = resnet18(weights['fc.bias']:nElement())
+  local classes = weights['fc.bias']:nElement()
+  local model, layers = resnet18(classes)
   script.attempt(interchange.assign, layers, weights)
   model:evaluate()
-  return model:cl()
+  return model:cl(), classes
 end
 
-local function readNames(path)
+local function readNames(path, options)
+  outputs.expectApart(options.save, path)
   local file, problem = io.open(path, 'rb')
   if not file then script.quit('cannot read %s', problem) end
   local text, names = file:read('*a') or '', {}
@@ -83,23 +91,27 @@ end
 
 -- Classes go by their numbers when there are no names.
 local function findNames(options, classes)
-  if options.labels ~= '' then return readNames(options.labels) end
+  if options.labels ~= '' then return readNames(options.labels, options) end
   local path = paths.concat(options.model, 'config.json')
   if not (paths.dirp(options.model) or paths.filep(options.model)) then
     path = classes == IMAGENET_CLASSES and hub.fetch(IMAGENET_NAMES, 'config.json')
   end
-  return path and paths.filep(path) and readNames(path) or {}
+  return path and paths.filep(path) and readNames(path, options) or {}
 end
 
 local options = parseOptions()
+outputs.expectApart(options.save, options.image)
 local input = prepare(script.attempt(image.load, options.image, 3), options.size)
 script.attempt(cltorch.setDevice, options.device)
-local logits = loadModel(findWeights(options.model)):forward(input:cl()):float()
+local weights = findWeights(options.model)
+outputs.expectApart(options.save, weights)
+local model, classCount = loadModel(weights)
+local names = findNames(options, classCount)
+local logits = model:forward(input:cl()):float()
 if options.save ~= '' then
   script.attempt(cltorch.save, options.save, { input = input, logits = logits })
 end
 
-local names = findNames(options, logits:size(2))
 local chances, classes = nn.SoftMax():forward(logits[1]):sort(1, true)
 for rank = 1, math.min(options.top, chances:size(1)) do
   local class = classes[rank]

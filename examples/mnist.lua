@@ -8,6 +8,7 @@ require('clnn')
 require('image')
 require('optim')
 
+local outputs = paths.dofile('support/outputs.lua')
 local plot = paths.dofile('support/plot.lua')
 local script = paths.dofile('support/script.lua')
 
@@ -31,22 +32,30 @@ local function parseOptions()
   local options = cmd:parse(arg)
   script.expectWhole(options, 1, 'epochs', 'batch', 'device')
   script.expectWhole(options, 0, 'limit', 'seed')
-  for _, path in ipairs({ options.plot, options.save }) do
-    if not paths.dirp(paths.dirname(path)) then script.quit('the folder of %s is missing', path) end
-  end
   if not image.is_supported(paths.extname(options.plot)) then
     script.quit('-plot must end in .png, .jpg or .ppm')
+  end
+  outputs.expectWritable('the plot', options.plot, function(path)
+    image.save(path, torch.zeros(3, 1, 1))
+  end)
+  if options.save ~= '' then
+    outputs.expectWritable('the model', options.save, function(path)
+      cltorch.save(path, nn.Linear(1, 1))
+    end)
+    outputs.expectApart(options.save, options.plot)
   end
   return options
 end
 
 -- Data ------------------------------------------------------------------------------------------
 
-local function readArray(folder, stem, rank)
-  local name = ('%s-idx%d-ubyte'):format(stem, rank)
+local function readArray(options, stem, rank)
+  local folder, name = options.data, ('%s-idx%d-ubyte'):format(stem, rank)
   for _, file in ipairs({ name, name .. '.gz', (name:gsub('%-idx', '.idx')) }) do
     local path = paths.concat(folder, file)
     if paths.filep(path) then
+      outputs.expectApart(options.plot, path)
+      outputs.expectApart(options.save, path)
       local array = script.attempt(cltorch.load, path)
       if array:dim() ~= rank then script.quit('%s does not hold a %dD array', path, rank) end
       return array
@@ -57,8 +66,8 @@ local function readArray(folder, stem, rank)
 end
 
 local function readSet(options, name)
-  local pictures = readArray(options.data, name .. '-images', 3)
-  local labels = readArray(options.data, name .. '-labels', 1)
+  local pictures = readArray(options, name .. '-images', 3)
+  local labels = readArray(options, name .. '-labels', 1)
   local count = pictures:size(1)
   if labels:size(1) ~= count then
     script.quit('the %s set has %d pictures and %d labels', name, count, labels:size(1))

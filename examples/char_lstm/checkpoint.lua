@@ -1,7 +1,7 @@
 -- Checkpoints. They hold host tensors and the memory of the whole batch, so a run can resume with
 -- other devices, or another number of ranks.
 
-local quit = paths.dofile('../support/script.lua').quit
+local script = paths.dofile('../support/script.lua')
 
 local FORMAT = 'char_lstm 1'
 
@@ -15,18 +15,6 @@ local function converted(value, method)
     copy[key] = converted(item, method)
   end
   return copy
-end
-
-local function partialPath(options)
-  return options.checkpoint .. '.partial'
-end
-
----@param options table
-function checkpoint.expectWritable(options)
-  local file, problem = io.open(partialPath(options), 'wb')
-  if not file then quit('cannot write the checkpoint: %s', problem) end
-  file:close()
-  os.remove(partialPath(options))
 end
 
 ---The old checkpoint stays whole until the new one is.
@@ -43,18 +31,16 @@ function checkpoint.save(model, memory, options)
     [options.optimizer] = model.state,
     memory = memory,
   }
-  torch.save(partialPath(options), converted(contents, 'float'))
-  local renamed, problem = os.rename(partialPath(options), options.checkpoint)
-  if not renamed then quit('cannot save the checkpoint: %s', problem) end
+  script.attempt(torch.save, options.checkpoint, converted(contents, 'float'))
 end
 
 ---@param options table
 ---@return table saved
 function checkpoint.read(options)
   local ok, saved = pcall(torch.load, options.checkpoint)
-  if not ok then quit('cannot resume from %s: %s', options.checkpoint, saved) end
+  if not ok then script.quit('cannot resume from %s: %s', options.checkpoint, saved) end
   if type(saved) ~= 'table' or saved.format ~= FORMAT then
-    quit('cannot resume from %s: this program did not save it', options.checkpoint)
+    script.quit('cannot resume from %s: this program did not save it', options.checkpoint)
   end
   return saved
 end

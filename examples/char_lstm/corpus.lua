@@ -1,12 +1,14 @@
 -- The text: reading it, numbering its bytes, and cutting it into batches.
 
+local outputs = paths.dofile('../support/outputs.lua')
 local quit = paths.dofile('../support/script.lua').quit
 
 local MANUAL = paths.dirname(paths.thisfile()) .. '/../../docs'
 
 local corpus = {}
 
-local function readFile(path)
+local function readFile(path, options)
+  outputs.expectApart(options.checkpoint, path)
   local file, problem = io.open(path, 'rb')
   if not file then quit('cannot read %s', problem) end
   local text, reason = file:read('*a')
@@ -14,11 +16,11 @@ local function readFile(path)
   return text or quit('cannot read %s: %s', path, reason)
 end
 
-local function readManual()
+local function readManual(options)
   if not paths.dirp(MANUAL) then quit('name the file to learn from with -text FILE') end
   local pages = {}
   for name in paths.files(MANUAL, '%.md$') do
-    pages[#pages + 1] = readFile(MANUAL .. '/' .. name)
+    pages[#pages + 1] = readFile(MANUAL .. '/' .. name, options)
   end
   table.sort(pages)
   return table.concat(pages)
@@ -29,7 +31,7 @@ end
 ---@return string name
 function corpus.read(options)
   local name = options.text == '' and "cltorch's manual" or options.text
-  local text = options.text == '' and readManual() or readFile(options.text)
+  local text = options.text == '' and readManual(options) or readFile(options.text, options)
   if #text == 0 then quit('%s is empty', name) end
   local least = 2 * (options.length + 1)
   if #text < least then

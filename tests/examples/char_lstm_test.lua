@@ -72,10 +72,37 @@ test('any bytes will do, and a time budget stops the run', function()
   end)
 end)
 
+test('the checkpoint never replaces the text, by any name', function()
+  withText(VERSE, function(run, folder)
+    check.shell(
+      ('cd %s && ln -s text soft && ln text hard && ln -s . here'):format(check.quote(folder))
+    )
+    for _, name in ipairs({ 'text', './text', 'soft', 'hard', 'here/text', '"$PWD"/text' }) do
+      for _, options in ipairs({ '-text text -checkpoint ', '-checkpoint text -text ' }) do
+        check.matches(run(options .. name), '^char_lstm: .*would overwrite')
+      end
+    end
+    check.equal(check.readFile(folder .. '/text'), VERSE)
+  end)
+end)
+
+test('a checkpoint is saved through its link, and touches no other file', function()
+  withText(VERSE, function(run, folder)
+    local inFolder = 'cd ' .. check.quote(folder) .. ' && '
+    check.shell(inFolder .. 'mkdir runs && ln -s runs/1.t7 latest && mv text latest.partial')
+    local options = SMALL .. '-text latest.partial -checkpoint latest -sample 0 -iterations '
+    run(options .. '1')
+    run(options .. '2 -resume')
+    check.equal(torch.load(folder .. '/runs/1.t7').iteration, 2)
+    check.equal((check.shell(inFolder .. 'ls -AF | xargs')), 'latest@ latest.partial runs/\n')
+  end)
+end)
+
 test('what it cannot use gets a clear message', function()
   withText(VERSE, function(run, folder)
     check.writeFile(folder .. '/empty', '')
     check.writeFile(folder .. '/short', 'hello')
+    check.shell('ln -s loop ' .. check.quote(folder .. '/loop'))
     for options, message in pairs({
       ['-text absent'] = 'cannot read absent',
       ['-text .'] = 'cannot read %.',
@@ -86,6 +113,12 @@ test('what it cannot use gets a clear message', function()
       ['-text text -devices 99'] = 'device 99 out of range',
       ['-text text -prime Z'] = '%-prime has the byte 90',
       ['-text text -checkpoint absent/model.t7'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint .'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint new/'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint ""'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint text/model.t7'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint loop'] = 'cannot write the checkpoint',
+      ['-text text -checkpoint ' .. ('n'):rep(300)] = 'cannot write the checkpoint',
       ['-text text -resume'] = 'cannot resume from char_lstm.t7',
       ['-text text -resume -checkpoint short'] = 'cannot resume from short',
     }) do

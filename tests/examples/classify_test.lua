@@ -57,6 +57,10 @@ test('what it cannot use gets a clear message', function()
     cltorch.save(folder .. '/model.safetensors', { ['fc.bias'] = torch.ones(3) })
     for options, message in pairs({
       [''] = '%-image FILE',
+      ['-image card.png -save absent/out.t7'] = 'cannot write the logits',
+      ['-image card.png -model . -save model.safetensors'] = 'would overwrite',
+      ['-image card.png -save ./card.png'] = 'card.png',
+      ['-image card.png -model owner/name -labels names -save names'] = 'would overwrite names',
       ['-image names'] = 'not a PNG',
       ['-image card.png -model nowhere'] = 'no folder and no Hub name',
       ['-image card.png -model owner/other'] = 'cannot download',
