@@ -77,7 +77,7 @@ test('unsafe code is only where the page says', function()
     local allowed = file:find('^src/cl/')
       or file:find('^src/lua/')
       or page:find('`' .. paths.basename(file) .. '`', page:find('`unsafe` appears'), true)
-    assert(allowed or not check.readFile(check.root .. '/' .. file):find('unsafe [{f]'), file)
+    assert(allowed or not check.readFile(check.root .. '/' .. file):find('unsafe [{fie]'), file)
   end
 end)
 
