@@ -128,13 +128,8 @@ local Container = torch.getmetatable('nn.Container')
 local rethrowErrors = Container.rethrowErrors
 
 function Container:rethrowErrors(module, index, method, ...)
-  return (onDevice(self, (...)) and failure.within or rethrowErrors)(
-    self,
-    module,
-    index,
-    method,
-    ...
-  )
+  local call = onDevice(self, (...)) and failure.within or rethrowErrors
+  return call(self, module, index, method, ...)
 end
 
 local Module = torch.getmetatable('nn.Module')

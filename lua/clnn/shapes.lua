@@ -6,6 +6,7 @@ local shapes = {}
 
 local deviceTypes = setmetatable({}, {
   __index = function(known, typeName)
+    if not typeName:find('^torch%.') then return false end
     -- A name may be another for the same class, as CUDA's names are.
     local class = torch.getmetatable(typeName)
     known[typeName] = class ~= nil and class.__typename:find('^torch%.Cl%a*Tensor$') ~= nil

@@ -136,6 +136,9 @@ test(
       listed[#listed + 1] = node.data.annotations.name
     end
     check.equal(order, listed)
+    check.equal(net:float().innode.data.input[2]:type(), 'torch.FloatTensor')
+    check.equal(input[2]:type(), 'torch.DoubleTensor')
+    assert(net:clearState().innode.data.input == nil)
   end
 )
 
@@ -188,7 +191,7 @@ test('mistakes in a graph are errors that name the place', function()
     nn.Tanh()(x)
     return { nn.Abs()(x) }
   end)
-  check.raises('1 of split%(2%) outputs', build, function(x)
+  check.raises('1 of split%(2%) outputs.*split at %[.-gmodule_test', build, function(x)
     return { (x:split(2)) }
   end)
   check.raises('has no input', build, function(x)
@@ -217,7 +220,7 @@ end)
 test('a graph can be written in the DOT language', function()
   local x = nn.Tanh()():annotate({ name = 'say "x"', graphAttributes = { color = 'red' } })
   local text = nn.gModule({ x }, { x }).fg:todot('title')
-  check.matches(text, 'say \\"x\\".*nn.Tanh.* color="red"')
+  check.matches(text, 'color=red label="say \\"x\\".*nn.Tanh')
   check.equal(select(2, text:gsub('%->', '')), 2)
 end)
 

@@ -8,14 +8,20 @@ function dot.quote(text)
   return '"' .. tostring(text):gsub('"', '\\"'):gsub('\n', '\\l') .. '"'
 end
 
+---@param text string
+---@return string text in quotes, unless it is one plain word
+function dot.escape(text)
+  return text:match('^%a+$') or dot.quote(text)
+end
+
 local function attributes(node)
   local name = node.graphNodeName and node:graphNodeName() or 'Node' .. node.id
-  local list = {}
+  local list = { 'label=' .. dot.quote(name .. '\n' .. node:label()) }
   for key, value in pairs(node.graphNodeAttributes and node:graphNodeAttributes() or {}) do
-    list[#list + 1] = (' %s=%s'):format(key, dot.quote(value))
+    list[#list + 1] = ('%s=%s'):format(key, dot.escape(tostring(value)))
   end
   table.sort(list)
-  return 'label=' .. dot.quote(name .. '\n' .. node:label()) .. table.concat(list)
+  return table.concat(list, ' ')
 end
 
 ---@param g graph.Graph

@@ -11,12 +11,7 @@ require('cltorch.graph.graph')
 
 local dot = require('cltorch.graph.dot')
 graph.dot, graph.graphvizFile, graph.graphvizLayout = dot.draw, dot.render, dot.layout
-
----@param text string
----@return string text in quotes, unless it is one plain word
-function graph._dotEscape(text)
-  return text:find('%A') and dot.quote(text) or text
-end
+graph._dotEscape = dot.escape
 
 -- In Torch7 these are files, which other packages require by name.
 for _, name in ipairs({ 'Edge', 'Node', 'graphviz' }) do

@@ -149,11 +149,17 @@ function gModule:replace(callback)
   return replacement
 end
 
-local function forgetPasses(self)
-  for _, node in ipairs(self.forwardnodes) do
-    node.data.input, node.data.gradOutput, node.data.gradOutputBuffer = nil, nil, nil
+-- What the passes leave in a node's data.
+local PASS_FIELDS = { 'input', 'gradOutput', 'gradOutputBuffer' }
+
+-- Makes new tables, because some are the caller's own.
+local function converted(value, typeName, cache)
+  if torch.type(value) ~= 'table' then return utils.recursiveType(value, typeName, cache) end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = converted(item, typeName, cache)
   end
-  scratch.release(self)
+  return copy
 end
 
 function gModule:type(typeName, cache)
@@ -161,14 +167,20 @@ function gModule:type(typeName, cache)
   cache = cache or {}
   for _, node in ipairs(self.forwardnodes) do
     utils.recursiveType(node.data.module, typeName, cache)
+    for _, field in ipairs(PASS_FIELDS) do
+      node.data[field] = converted(node.data[field], typeName, cache)
+    end
   end
-  Container.type(self, typeName, cache)
-  forgetPasses(self)
-  return self
+  return Container.type(self, typeName, cache)
 end
 
 function gModule:clearState()
-  forgetPasses(self)
+  for _, node in ipairs(self.forwardnodes) do
+    for _, field in ipairs(PASS_FIELDS) do
+      node.data[field] = nil
+    end
+  end
+  scratch.release(self)
   return Container.clearState(self)
 end
 

@@ -78,7 +78,8 @@ function Node:add(child, isInput)
   parent.add(self, child)
 end
 
-local function follower(input, data)
+local function follower(input, data, label)
+  data.annotations = { _debugLabel = label }
   local node = nngraph.Node(data)
   node:add(input, true)
   return node
@@ -92,9 +93,11 @@ function Node:split(count)
     error(('split: the count must be from 1 to %d, got %s'):format(MAX_PARTS, count), 2)
   end
   if count == 1 then return nngraph.JustElement()(self) end
-  local whole, parts = follower(self, { nSplitOutputs = count }), {}
+  local label, frame = self.data.annotations._debugLabel, declaredAt()
+  local splitLabel = ('%s split at [%s]:%d-mnode'):format(label, frame.short_src, frame.currentline)
+  local whole, parts = follower(self, { nSplitOutputs = count }, splitLabel), {}
   for i = 1, count do
-    parts[i] = follower(whole, { selectindex = i, input = {} })
+    parts[i] = follower(whole, { selectindex = i, input = {} }, label .. '-' .. i)
   end
   return unpack(parts)
 end

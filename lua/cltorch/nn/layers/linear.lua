@@ -57,6 +57,10 @@ end
 
 function Linear:updateOutput(input)
   kernels.Linear_updateOutput(input, self.output, self.weight, self.bias)
+  -- A subclass that accumulates in its own way expects the buffer from Torch7's forward pass.
+  if self.accGradParameters ~= Linear.accGradParameters and input:dim() == 2 then
+    Linear.updateAddBuffer(self, input)
+  end
   return self.output
 end
 

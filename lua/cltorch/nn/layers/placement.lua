@@ -106,8 +106,10 @@ end
 ---@param device? integer
 ---@return self
 function GPU:setDevice(device)
-  self.device = arguments.integer(device, 'nn.GPU: the device', self.device)
-  return onDevice(self) and devices.move(self, self.device) or self
+  device = arguments.integer(device, 'nn.GPU: the device', self.device)
+  if onDevice(self) then devices.move(self, device) end
+  self.device = device
+  return self
 end
 
 ---Takes (value, device), and moves the tensors in a module or table there.
@@ -126,18 +128,19 @@ function GPU:write(file)
   Container.write(self, file)
 end
 
-function GPU:read(file)
-  local fields = file:readObject()
+local function readFields(file)
+  local first = file:readObject()
   -- The first release wrote the fields alone.
-  if not fields.modules then
-    local present = shapes.isDeviceType(fields[1]) and fields[2] <= cltorch.getDeviceCount()
-    fields = present
-        and cltorch.withDevice(fields[2], function()
-          return file:readObject()
-        end)
-      or file:readObject()
+  if first.modules then return first end
+  local function rest()
+    return file:readObject()
   end
-  for field, value in pairs(fields) do
+  local present = shapes.isDeviceType(first[1]) and first[2] <= cltorch.getDeviceCount()
+  return present and cltorch.withDevice(first[2], rest) or rest()
+end
+
+function GPU:read(file)
+  for field, value in pairs(readFields(file)) do
     self[field] = value
   end
   if not onDevice(container.recount(self)) then return end
