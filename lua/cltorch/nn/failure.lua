@@ -12,11 +12,16 @@ local TRACE_NOTE = '\n\nWARNING: If you see a stack trace below, it does not poi
 -- An error that no layer has taken the blame for yet.
 local Fresh = {}
 
+-- Error objects pass through as they are, and so does Ctrl-C, which is no layer's fault.
+local function passesThrough(message)
+  return type(message) ~= 'string' or message:find('interrupted!$')
+end
+
 ---The message handler of a pass, for `xpcall`. Its result goes to `failure.explain`.
 ---@param message any
 ---@return any
 function failure.catch(message)
-  if type(message) ~= 'string' or message:find(TRACE_NOTE, 1, true) then return message end
+  if passesThrough(message) or message:find(TRACE_NOTE, 1, true) then return message end
   return setmetatable({ cause = message, trace = debug.traceback('', 2) }, Fresh)
 end
 
@@ -35,7 +40,7 @@ end
 ---@param place string such as '2 module of nn.Sequential'
 ---@param message any
 function failure.raiseIn(place, message)
-  if type(message) ~= 'string' then error(message, 0) end
+  if passesThrough(message) then error(message, 0) end
   error(('\nIn %s:\n%s'):format(place, (message:gsub('^\n', ''))), 0)
 end
 
