@@ -13,7 +13,32 @@ local OFFERED = {
   xlua = true,
 }
 
+-- Torch7's packages have parts that scripts require by name: the package, and its field if the part
+-- returns one.
+local PARTS = {
+  libpaths = { 'paths' },
+  libsys = { 'sys' },
+  libtorch = { 'torch' },
+  ['sys.colors'] = { 'sys', 'COLORS' },
+  ['sys.fpath'] = { 'sys', 'fpath' },
+  ['torch.CmdLine'] = { 'torch' },
+  ['torch.FFInterface'] = { 'torch' },
+  ['torch.File'] = { 'torch' },
+  ['torch.Tensor'] = { 'torch' },
+  ['torch.TestSuite'] = { 'torch' },
+  ['torch.Tester'] = { 'torch' },
+  ['xlua.OptionParser'] = { 'xlua' },
+  ['xlua.Profiler'] = { 'xlua' },
+}
+
+local function loadPart(name)
+  local package, field = unpack(PARTS[name])
+  local members = require(package)
+  return field and members[field] or members
+end
+
 local function searcher(name)
+  if PARTS[name] then return loadPart end
   if not OFFERED[name:match('^[^.]*')] then return nil end
   local ours = 'cltorch.' .. name
   if not package.searchpath(ours, package.path) then

@@ -49,8 +49,8 @@ end
 
 for name, secondsPerUnit in pairs({ sleep = 1, usleep = 1e-6 }) do
   sys[name] = function(duration)
-    if not tonumber(duration) then
-      error(('sys.%s: expected a number, got %s'):format(name, type(duration)), 2)
+    if not tonumber(duration) or duration ~= duration then
+      error(('sys.%s: expected a number, got %s'):format(name, tostring(duration)), 2)
     end
     require('cltorch.load_native').sleep(math.max(0, duration * secondsPerUnit))
   end
@@ -58,9 +58,9 @@ end
 
 ---@param command string for the shell
 ---@param format? string how much to read, as for `file:read`; everything by default
----@return string output without the white space around it
+---@return string output and errors, without the white space around it
 function sys.execute(command, format)
-  local pipe, problem = io.popen(command)
+  local pipe, problem = io.popen(command .. ' 2>&1')
   if not pipe then error('sys.execute: ' .. problem, 2) end
   local output = tostring(pipe:read(format or '*a') or '')
   pipe:close()
@@ -69,9 +69,33 @@ function sys.execute(command, format)
 end
 sys.fexecute = sys.execute
 
+local function quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+-- Rewrites words so that the shell expands their wildcards and a leading `~`, and nothing else.
+local function inertWords(text)
+  local pieces, position = {}, 1
+  while position <= #text do
+    local _, last, mark, literal = text:find('^(["\'])(.-)%1', position)
+    if not mark then
+      _, last, literal = text:find('^\\?(.)', position)
+    end
+    local isActive = last == position and literal:find('^[%w \t*?~/![%]-]')
+    table.insert(pieces, isActive and literal or quote(literal))
+    position = last + 1
+  end
+  return table.concat(pieces)
+end
+
 for name, command in pairs({ ls = 'ls', ll = 'ls -l', la = 'ls -a', lla = 'ls -la' }) do
-  sys[name] = function(words)
-    return sys.execute(command .. ' ' .. (words or ''))
+  ---@param what? string a path; or else options, names and wildcards, as for the shell
+  sys[name] = function(what)
+    what = tostring(what or '.')
+    local isPath = paths.filep(what) or paths.dirp(what)
+    return sys.execute(
+      command .. ' ' .. (isPath and '-- ' .. quote(what) or inertWords(what)) .. ' '
+    )
   end
 end
 

@@ -128,6 +128,31 @@ test('require looks beside the calling file', function()
   check.equal(clth('app/main.lua', files), 'outer\tinnerouterouter\ttop\tb\n')
 end)
 
+test('require takes folders, file names and data, as in th', function()
+  local files = {
+    ['init.lua'] = 'return "above"',
+    ['job/init.lua'] = 'return "here"',
+    ['job/main.lua'] = [[
+      torch.save('job/saved.th', 'object')
+      print(require '..', require '.', require 'lib/x.lua', require 'near.lua', require 'lib/v1.2')
+      print(require './saved', require('./options').rate, require('options.json').rate)]],
+    ['job/near.lua'] = 'return "near"',
+    ['job/options.json'] = '{"rate": 3}',
+    ['lib/x.lua'] = 'return "x"',
+    ['lib/v1.2.lua'] = 'return "dotted"',
+  }
+  check.equal(clth('job/main.lua', files), 'above\there\tx\tnear\tdotted\nobject\t3\t3\n')
+end)
+
+test('-g reports globals, and -gg refuses them', function()
+  local report =
+    "(command line):1: new global 'x'\n(command line):1: read of the undeclared global 'y'\n"
+  check.equal({ clth("-g -e 'x = 1 x = 2 local _ = y'") }, { report, 0 })
+  local output, status = clth("-gg -e 'x = 1'")
+  check.matches(output, "^clth: .*new global 'x'")
+  check.equal(status, 1)
+end)
+
 test('the REPL reads a pipe', function()
   local input = {
     '1 + 1',

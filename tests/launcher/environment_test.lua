@@ -31,13 +31,12 @@ test('runs through a link to its folder, and as an argument of sh', function()
   check.equal(inFolder(command:format(check.quote(check.root .. '/bin'), CODE)), EXPECTED)
 end)
 
-if paths.findprogram('fish') then
-  test('runs in fish', function()
-    local line = check.quote(check.clth .. ' -e "print(torch.ones(3):sum())"')
-    local command = 'env -i HOME="$PWD" %s --no-config -c %s'
-    check.equal(inFolder(command:format(paths.findprogram('fish'), line)), { '3\n', 0 })
-  end)
-end
+test('runs in fish', function()
+  if not paths.findprogram('fish') then check.skip('fish is not installed') end
+  local line = check.quote(check.clth .. ' -e "print(torch.ones(3):sum())"')
+  local command = 'env -i HOME="$PWD" %s --no-config -c %s'
+  check.equal(inFolder(command:format(paths.findprogram('fish'), line)), { '3\n', 0 })
+end)
 
 test('a copy of the launcher says what is wrong', function()
   local output, status = unpack(inFolder(('mkdir bin && cp %s bin && bin/clth'):format(check.clth)))

@@ -89,3 +89,14 @@ test("trepl's modules and import are there", function()
   ]]
   check.equal(check.script(code), 'plain in a pipe\t2\n')
 end)
+
+test('import leaves taken names alone, unless it is forced', function()
+  local code = "pi = 3 import 'math' print(floor(2.5), pi) import('math', true) print(pi > 3)"
+  check.equal(check.script(code), '2\t3\ntrue\n')
+end)
+
+test('strings have the operator %, and print has a level 0', function()
+  check.equal(check.script("print('%d of %s' % { 3, 'x' }, '%.1f' % 2)"), '3 of x\t2.0\n')
+  check.matches(check.script('setprintlevel(0) print({})'), '^table: ')
+  check.raises('0 or more', _G.setprintlevel, 0 / 0)
+end)

@@ -67,3 +67,18 @@ test('log copies print to a file, with times', function()
     check.matches(check.readFile(folder .. '/log'), '\nT%[fit%]: a 1\n.*\nT%[fit%]: quiet 2\n$')
   end)
 end)
+
+test('a subclass can read options in its own way', function()
+  local Explicit, parent = torch.class('cmdlinetest.Explicit', 'torch.CmdLine', {})
+  function Explicit:__readOption__(values, words, position)
+    if words[position] ~= '-deep' then
+      return parent.__readOption__(self, values, words, position)
+    end
+    values.deep = words[position + 1] == 'yes'
+    return 2
+  end
+  local cmd = Explicit.new()
+  cmd:option('-deep', false)
+  cmd:option('-rate', 1)
+  check.equal(cmd:parse({ '-deep', 'yes', '-rate', '3' }), { deep = true, rate = 3 })
+end)

@@ -9,6 +9,7 @@ test('the clock counts from the epoch, and sleeping moves it', function()
   assert(sys.toc() >= 0.019 and torch.toc(start) >= 0.019)
   assert(sys.clock() >= before and sys.clock() <= os.time() + 2)
   check.raises('sys.sleep: expected a number', sys.sleep, 'long')
+  check.raises('sys.sleep: expected a number', sys.sleep, 0 / 0)
   check.raises('expected the result of torch.tic', torch.toc)
 end)
 
@@ -29,7 +30,36 @@ end)
 test('execute returns trimmed output', function()
   check.equal(sys.execute('printf "  a\\n b \\n\\n"'), 'a\n b')
   check.equal(sys.execute('true'), '')
-  check.matches(sys.ls(check.quote(check.root)), 'Makefile')
+  check.equal(sys.execute("sh -c 'echo problem >&2'"), 'problem')
+end)
+
+test('ls takes names, options and wildcards, and runs nothing in them', function()
+  check.withFolder(function(folder)
+    local odd, mark = folder .. "/it's $(a) b;c", folder .. '/mark'
+    paths.mkdir(odd)
+    check.writeFile(odd .. '/a.jpg', '')
+    check.equal({ sys.ls(odd), sys.ls(check.quote(odd)) }, { 'a.jpg', 'a.jpg' })
+    check.equal(sys.ls('-d ' .. folder .. '/*/?.[j]pg'), odd .. '/a.jpg')
+    for _, form in ipairs {
+      '; touch %s',
+      '$(touch %s)',
+      '`touch %s`',
+      '> %s',
+      '\ntouch %s',
+      '"$(touch %s)"',
+      "'; touch %s",
+    } do
+      for _, name in ipairs { 'ls', 'll', 'la', 'lla' } do
+        check.matches(sys[name](folder .. '/x' .. form:format(mark)), 'No such file')
+      end
+    end
+    check.equal(paths.filep(mark), false)
+  end)
+end)
+
+test("Torch7's parts load by name", function()
+  assert(require('sys.colors') == sys.COLORS and require('sys.fpath') == sys.fpath)
+  assert(require('torch.CmdLine') == torch and require('xlua.OptionParser') == xlua)
 end)
 
 test('split drops an empty first and last field, as Torch7 does', function()

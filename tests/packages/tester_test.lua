@@ -118,3 +118,14 @@ test('early abort, summary only and rethrow', function()
     'clth: .-: oops'
   )
 end)
+
+test('every assertion passes through _assert_sub', function()
+  local tester, verdicts = torch.Tester(), {}
+  function tester._assert_sub(_, held)
+    table.insert(verdicts, held)
+  end
+  tester:eq(1, 1)
+  tester:assertlt(2, 1)
+  check.equal(verdicts, { true, false })
+  check.raises('negative or NaN', tester.eq, tester, 1, 2, 0 / 0)
+end)

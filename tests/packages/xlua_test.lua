@@ -16,6 +16,7 @@ test('progress writes a line for each tenth into a pipe, and starts anew', funct
   check.matches(lines[11], '^ %[=+>%] 500/500 Tot: ')
   check.matches(check.script('xlua.progress(0, 0)'), '0/0 Tot: 0ms')
   check.raises('expected two numbers', xlua.progress, 1)
+  check.raises('NaN', xlua.progress, 1, 0 / 0)
 end)
 
 local function scale(...)
@@ -61,6 +62,7 @@ end)
 test('adds to string and table', function()
   -- luacheck: read globals table.splice table.prune
   check.equal({ table.splice({ 1, 2, 3, 4 }, 2, 2) }, { { 1, 4 }, { 2, 3 } })
+  check.equal({ table.splice({ 1, 2 }) }, { { 2 }, { 1 } })
   check.equal(table.prune({ 1, 2, 1, 3 }), { 1, 2, 3 })
   check.equal(table.prune({ -2, 1, 2 }, math.abs, math.max), { 2, 1 })
   check.equal(('math.pi'):tosymbol(), math.pi)
@@ -77,8 +79,11 @@ end)
 
 test('log copies print to a file', function()
   check.withFolder(function(folder)
-    check.equal(check.script(('xlua.log(%q) print(1, nil)'):format(folder .. '/a/log')), '1\tnil\n')
-    check.equal(check.readFile(folder .. '/a/log'), '1\tnil\n')
+    check.equal(
+      check.script(('xlua.log(%q) print(1, nil) io.write(2)'):format(folder .. '/a/log')),
+      '1\tnil\n2'
+    )
+    check.equal(check.readFile(folder .. '/a/log'), '1\tnil\n2')
   end)
 end)
 
@@ -89,14 +94,36 @@ test('OptionParser', function()
       local parser = xlua.OptionParser('%%prog [options] files')
       parser:option({ '-r', '--rate', action = 'store', dest = 'r', default = 1, help = 'speed' })
       parser:option({ '-q', action = 'store_false', dest = 'loud', default = true })
+      parser:option({ '--name' })
       xprint(parser:parse())
     ]]):format(words))
   end
-  check.equal(parse('a'), '{loud=true,r=1}\t{"a"}\n')
-  check.equal(parse('--rate=3 -q a -- -r'), '{loud=false,r="3"}\t{"a","-r"}\n')
+  check.equal(parse('a'), '{__main__=true,loud=true,r=1}\t{"a"}\n')
+  check.equal(parse('--rate=3 -q a -- -r'), '{__main__=true,loud=false,r="3"}\t{"a","-r"}\n')
   check.matches(parse('-h'), '^Usage: tool %[options%] files\n.*speed %[default = 1%]')
-  check.matches(parse('-r'), '^option %-r needs a value')
+  check.equal(parse('-r'), '{__main__=true,loud=true,r=1}\t{}\n')
+  check.matches(parse('--name'), '^option %-%-name needs a value')
   check.equal(select(2, parse('-x')), 1)
+end)
+
+test('OptionParser names a run by its options', function()
+  local parser = xlua.OptionParser()
+  parser:option({ '-d', dest = 'data', metavar = 'DIR' })
+  parser:option({ '-r', dest = 'rate' })
+  parser.options = { data = 'a b/c', rate = 2 }
+  check.equal(
+    { parser:tostring(true), parser:tostring(true, { '-r' }) },
+    { '-d=a_b|c,-r=2', '-r=2' }
+  )
+  check.equal(parser:flags({ '-d', '--data', metavar = 'DIR' }), '-d, --data DIR')
+end)
+
+test("who and clearall know the script's own globals", function()
+  check.equal(check.script('x, y = torch.ones(1), 2 who()'), 'x : torch.DoubleTensor\ny : number\n')
+  check.equal(
+    check.script("x, y = 1, 2 xlua.clear('x') print(x, y) xlua.clearall() print(y)"),
+    'nil\t2\nnil\n'
+  )
 end)
 
 test('Profiler', function()

@@ -2,6 +2,7 @@
 
 local modules = require 'cltorch.launcher.modules'
 local pretty = require 'cltorch.launcher.pretty'
+local workspace = require 'cltorch.xlua.workspace'
 
 local globals = {}
 
@@ -27,12 +28,50 @@ local function loadPenlight(_, name)
   return rawget(_G, name)
 end
 
--- Makes a package's members global.
-local function import(name)
+-- Makes a package's members global. Without `forced`, names that are taken keep their values.
+local function import(name, forced)
   local members = require(name)
-  for key, value in pairs(type(members) == 'table' and members or _G[name]) do
-    _G[key] = value
+  for key, value in pairs(rawget(_G, name) or type(members) == 'table' and members or {}) do
+    if forced or not rawget(_G, key) then rawset(_G, key, value) end
   end
+end
+
+-- `'%d items' % 3`. At its first use, Penlight puts its own operator in this one's place.
+local function formatOperator(text, values)
+  local advice = modules.adviceIfMissing('pl')
+  if advice then error('the operator % on strings comes from Penlight. ' .. advice, 2) end
+  require('pl.text').format_operator()
+  return getmetatable('').__mod(text, values)
+end
+
+---Reports each global that is made, and each that is read before it exists.
+---@param handler? boolean|fun(name: any, event: 'newindex'|'index') by default, warnings are
+---printed; a boolean makes them errors
+function globals.monitor(handler)
+  local made = {}
+  local function report(name, event)
+    if type(handler) == 'function' then return handler(name, event) end
+    local what = event == 'index' and 'read of the undeclared global' or 'new global'
+    local caller = debug.getinfo(3, 'Sl')
+    local message = ("%s:%d: %s '%s'"):format(caller.short_src, caller.currentline, what, name)
+    if handler ~= nil then error(message, 0) end
+    print(message)
+  end
+  setmetatable(_G, {
+    __newindex = function(_, name, value)
+      if not made[name] then report(name, 'newindex') end
+      made[name] = true
+      rawset(_G, name, value)
+    end,
+    __index = function(_, name)
+      if isCommon[name] then return loadPenlight(_G, name) end
+      if not made[name] then report(name, 'index') end
+    end,
+  })
+end
+
+local function repl()
+  return require('cltorch.launcher.repl').run()
 end
 
 function globals.install()
@@ -40,10 +79,23 @@ function globals.install()
     require(name)
   end
   modules.install()
-  _G.print_old, _G.print_new, _G.print = print, pretty.print, pretty.print
-  _G.setprintlevel = pretty.setDepth
-  _G.import = import
+  for name, value in pairs({
+    _RESULTS = {},
+    import = import,
+    monitor_G = globals.monitor,
+    noColors = modules.noColors,
+    print = pretty.print,
+    print_new = pretty.print,
+    print_old = print,
+    repl = repl,
+    setprintlevel = pretty.setDepth,
+    who = workspace.show,
+  }) do
+    rawset(_G, name, value)
+  end
+  getmetatable('').__mod = getmetatable('').__mod or formatOperator
   if not getmetatable(_G) then setmetatable(_G, { __index = loadPenlight }) end
+  workspace.markSystem()
 end
 
 return globals

@@ -35,12 +35,19 @@ local function adviceSearcher(name)
   return advice and '\n\t' .. advice
 end
 
+local colored = true
+
+---Makes `trepl.colorize` leave text plain.
+function modules.noColors()
+  colored = false
+end
+
 local function colorizers()
   local colors, functions = plainRequire('sys').COLORS, {}
   local onTerminal = plainRequire('torch').isatty(io.stdout)
   for name, escape in pairs(colors) do
     functions[name] = function(value)
-      return onTerminal and escape .. tostring(value) .. colors.none or tostring(value)
+      return colored and onTerminal and escape .. tostring(value) .. colors.none or tostring(value)
     end
   end
   return functions
@@ -72,33 +79,80 @@ local function callerFolder()
   return file and paths.dirname(file) or '.'
 end
 
-local function findFile(stem)
-  for _, path in ipairs({ stem .. '.lua', stem .. '/init.lua', stem:match('^.*%.lua$') }) do
-    if paths.filep(path) then return path end
-  end
-  return nil
-end
-
-local function loader(path)
+local function loadCode(path)
   local chunk, problem = loadfile(path)
   return chunk or error(problem, 0)
 end
 
+local function loadLibrary(path)
+  local opener, problem = package.loadlib(path, 'luaopen_' .. paths.basename(path):match('^[^.]*'))
+  return opener or error(problem, 0)
+end
+
+local function readJson(path)
+  local file = assert(io.open(path, 'rb'))
+  local text = file:read('*a')
+  file:close()
+  return plainRequire('cjson').decode(text)
+end
+
+local function readCsv(path)
+  return plainRequire('csv').load(path)
+end
+
+local function readObject(path)
+  return plainRequire('torch').load(path)
+end
+
+local function asLoader(read)
+  return function(path)
+    return function()
+      return read(path)
+    end
+  end
+end
+
+-- What gives the loader of a file with each extension. Any other file is Lua.
+local LOADERS = {
+  csv = asLoader(readCsv),
+  dylib = loadLibrary,
+  json = asLoader(readJson),
+  net = asLoader(readObject),
+  so = loadLibrary,
+  th = asLoader(readObject),
+}
+local ENDINGS = { '.lua', '', '.th', '.net', '.json', '.csv', '.so', '.dylib', '/init.lua' }
+
+local function loader(path)
+  return (LOADERS[paths.extname(path)] or loadCode)(path)
+end
+
+-- The file that a path means, from the calling file's folder or else from the current one.
+local function findFile(name)
+  for _, folder in ipairs({ callerFolder(), '.' }) do
+    for _, ending in ipairs(ENDINGS) do
+      local path = paths.concat(folder, name) .. ending
+      if paths.filep(path) then return path end
+    end
+  end
+  return nil
+end
+
 local function siblingSearcher(name)
-  local path = findFile(callerFolder() .. '/' .. name:gsub('%.', '/'))
+  local stem = callerFolder() .. '/' .. name:gsub('%.', '/')
+  for _, path in ipairs({ stem .. '.lua', stem .. '/init.lua' }) do
+    if paths.filep(path) then return loadCode(path) end
+  end
+  local path = findFile(name)
   return path and loader(path)
 end
 
--- A name such as './model' means a file, so it is loaded once under its full path.
+-- A name such as './model' or '..' means a file, so it is loaded once under its full path.
 local function requireRelative(name)
-  if type(name) == 'string' and name:find('^%.%.?/') then
-    local path = findFile(paths.concat(callerFolder(), name)) or findFile(paths.concat(name))
-    if path then
-      package.preload[path] = package.preload[path] or loader(path)
-      name = path
-    end
-  end
-  return plainRequire(name)
+  local path = type(name) == 'string' and name:find('^%.') and findFile(name)
+  if not path then return plainRequire(name) end
+  package.preload[path] = package.preload[path] or loader(path)
+  return plainRequire(path)
 end
 
 function modules.install()

@@ -42,6 +42,22 @@ local ROWS = {
     interactive = true,
   },
   {
+    names = { '-g', '--globals' },
+    help = 'warn of new and undeclared globals',
+    step = function()
+      return require('cltorch.launcher.globals').monitor
+    end,
+  },
+  {
+    names = { '-gg', '--gglobals' },
+    help = 'make new and undeclared globals errors',
+    step = function()
+      return function()
+        require('cltorch.launcher.globals').monitor(true)
+      end
+    end,
+  },
+  {
     names = { '--devices' },
     help = 'list the OpenCL devices',
     command = function()

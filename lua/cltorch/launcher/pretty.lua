@@ -52,7 +52,7 @@ local function addTable(lines, fields, indent, depth)
 end
 
 local function showsFields(value)
-  if type(value) ~= 'table' then return false end
+  if type(value) ~= 'table' or maxDepth < 1 then return false end
   local metatable = debug.getmetatable(value)
   return not (metatable and rawget(metatable, '__tostring'))
 end
@@ -69,10 +69,10 @@ function pretty.print(...)
   return plainPrint(unpack(values, 1, count))
 end
 
----@param depth integer how many levels of tables `print` shows
+---@param depth integer how many levels of tables `print` shows; 0 shows their addresses
 function pretty.setDepth(depth)
-  if type(depth) ~= 'number' or depth < 1 then
-    error('setprintlevel: expected a depth of 1 or more', 2)
+  if not (type(depth) == 'number' and depth >= 0) then
+    error('setprintlevel: expected a depth of 0 or more', 2)
   end
   maxDepth = depth
 end

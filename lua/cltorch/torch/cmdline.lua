@@ -9,16 +9,20 @@ local function fieldName(key)
   return (key:gsub('^%-+', ''))
 end
 
+local function isPositional(entry)
+  return entry.default == nil
+end
+
 -- How an option or argument is written in the help.
 local function label(entry)
-  return entry.positional and ('<%s>'):format(fieldName(entry.key)) or entry.key
+  return isPositional(entry) and ('<%s>'):format(fieldName(entry.key)) or entry.key
 end
 
 local function convert(cmd, entry, word)
   local wanted = entry.type or 'string'
   local value = CONVERTERS[wanted] and CONVERTERS[wanted](word)
   if value == nil then
-    local kind = entry.positional and 'argument' or 'option'
+    local kind = isPositional(entry) and 'argument' or 'option'
     cmd:error(("invalid type for %s %s: '%s' is not a %s"):format(kind, entry.key, word, wanted))
   end
   return value
@@ -93,7 +97,7 @@ return function(torch)
   ---@param valueType? 'string'|'number'
   function CmdLine:argument(key, help, valueType)
     if type(key) ~= 'string' then error('CmdLine:argument: the name must be a string', 2) end
-    local entry = { key = key, help = help, type = valueType, positional = true }
+    local entry = { key = key, help = help, type = valueType }
     table.insert(self.arguments, entry)
     table.insert(self.helplines, entry)
   end
@@ -107,6 +111,25 @@ return function(torch)
     return values
   end
 
+  -- Subclasses call and replace these two. Each stores a value, and returns the words that it took.
+  function CmdLine:__readOption__(values, words, position)
+    local key, word = words[position], words[position + 1]
+    local option = self.options[key] or self:error('unknown option ' .. key)
+    if option.type == 'boolean' then
+      values[fieldName(key)] = not option.default
+      return 1
+    end
+    if not word then self:error('missing argument for option ' .. key) end
+    values[fieldName(key)] = convert(self, option, word)
+    return 2
+  end
+
+  function CmdLine:__readArgument__(values, words, position, number)
+    local argument = self.arguments[number] or self:error('invalid argument: ' .. words[position])
+    values[fieldName(argument.key)] = convert(self, argument, words[position])
+    return 1
+  end
+
   ---Exits after printing the help, on `-help` or an invalid command line.
   ---@param words? string[] the global `arg` by default
   ---@return table<string, any> values by name, without the dashes
@@ -115,23 +138,15 @@ return function(torch)
     local values, position, argumentCount = self:default(), 1, 0
     while words[position] do
       local word = words[position]
-      local option = self.options[word]
-      if option and option.type == 'boolean' then
-        values[fieldName(word)] = not option.default
-      elseif option then
-        position = position + 1
-        if not words[position] then self:error('missing argument for option ' .. word) end
-        values[fieldName(word)] = convert(self, option, words[position])
+      if self.options[word] then
+        position = position + self:__readOption__(values, words, position)
       elseif HELP_WORDS[word] then
         self:help(words)
         os.exit(0)
       else
         argumentCount = argumentCount + 1
-        local argument = self.arguments[argumentCount]
-        if not argument then self:error('invalid argument: ' .. word) end
-        values[fieldName(argument.key)] = convert(self, argument, word)
+        position = position + self:__readArgument__(values, words, position, argumentCount)
       end
-      position = position + 1
     end
     local missing = self.arguments[argumentCount + 1]
     if missing then self:error(('not enough arguments: %s is missing'):format(label(missing))) end
@@ -158,7 +173,7 @@ return function(torch)
       if type(entry) == 'table' then
         line = '  ' .. label(entry) .. (' '):rep(width - #label(entry))
         if entry.help then line = ('%s %s'):format(line, entry.help) end
-        if not entry.positional then line = ('%s [%s]'):format(line, tostring(entry.default)) end
+        if not isPositional(entry) then line = ('%s [%s]'):format(line, tostring(entry.default)) end
       end
       table.insert(lines, line)
     end

@@ -38,6 +38,9 @@ end
 -- Scripts count on the globals that loading Torch7 defines.
 require 'paths'
 rawset(table, 'unpack', unpack)
+rawset(table, 'pack', rawget(table, 'pack') or function(...)
+  return { n = select('#', ...), ... }
+end)
 rawset(string, 'gfind', string.gmatch)
 rawset(_G, 'include', function(file, depth)
   local caller = debug.getinfo(2 + (depth or 0), 'S')
@@ -47,6 +50,9 @@ end)
 
 require('cltorch.tensor').installHost(torch)
 torch.DoubleTensor.isTensor = torch.isTensor -- Torch7 offers this alias on its default type
+
+-- Torch7's allocators are C structs. Scripts only ask whether a value is one.
+torch.newmetatable('torch.Allocator')
 
 for _, part in ipairs { 'file', 'cmdline', 'timer', 'tester' } do
   require('cltorch.torch.' .. part)(torch)

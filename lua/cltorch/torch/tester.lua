@@ -156,6 +156,12 @@ return function(torch)
     return false
   end
 
+  -- Every assertion passes through here, and subclasses such as totem's replace it.
+  function Tester:_assert_sub(held, message)
+    if held then return self:_success() end
+    return self:_failure(message)
+  end
+
   function Tester:_warning(message)
     if self._warned[message] then return end
     self._warned[message] = true

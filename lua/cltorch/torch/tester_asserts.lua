@@ -38,7 +38,9 @@ local function readExtras(defaultTolerance, ...)
     if type(extra) == 'string' and not message then
       message = extra
     elseif type(extra) == 'number' and defaultTolerance and not tolerance then
-      if extra < 0 then error('the tolerance is negative: ' .. extra, 3) end
+      if extra < 0 or extra ~= extra then
+        error('the tolerance is negative or NaN: ' .. extra, 3)
+      end
       tolerance = extra
     elseif extra ~= nil then
       local allowed = defaultTolerance and 'a tolerance and a message' or 'a message'
@@ -50,13 +52,13 @@ end
 
 -- The details are formatted only on failure: printing a value can be slow.
 local function record(tester, held, message, format, ...)
-  if held then return tester:_success() end
+  if held then return tester:_assert_sub(true, message or '') end
   local details = {}
   for i = 1, select('#', ...) do
     details[i] = tostring((select(i, ...)))
   end
   local text = format:format(unpack(details))
-  return tester:_failure(message and message ~= '' and message .. '\n' .. text or text)
+  return tester:_assert_sub(false, message and message ~= '' and message .. '\n' .. text or text)
 end
 
 local function isObject(value)

@@ -17,7 +17,8 @@ local arguments = {}
 ---@return string
 function arguments.usage(name, description, example, ...)
   local lines = { name .. (description and ': ' .. description or ''), 'arguments:' }
-  for _, parameter in ipairs({ ... }) do
+  local parameters = { ... }
+  for _, parameter in ipairs(parameters[1] and parameters[1].tabled or parameters) do
     local line = 'or:'
     if type(parameter) == 'table' then
       local form = (parameter.arg and parameter.arg .. ' = ' or '') .. (parameter.type or 'value')
@@ -32,10 +33,12 @@ function arguments.usage(name, description, example, ...)
   return table.concat(lines, '\n')
 end
 
--- A lone plain table holds named arguments, unless it is a list.
+-- A lone table holds named arguments, unless it is a list or an object.
 local function namedArguments(given)
   local only = table.maxn(given) == 1 and given[1]
-  if type(only) == 'table' and only[1] == nil and not getmetatable(only) then return only end
+  if type(only) == 'table' and only[1] == nil and not require('torch').typename(only) then
+    return only
+  end
   return nil
 end
 
@@ -70,6 +73,21 @@ function arguments.unpackInto(object, given, name, description, ...)
   for key, value in pairs((arguments.unpack(given, name, description, ...))) do
     if type(key) == 'string' then object[key] = value end
   end
+end
+
+---Makes a module print as its description.
+---@param module table
+---@param name string
+---@param description? string
+---@return string text
+function arguments.describeModule(module, name, description)
+  local text = 'package ' .. name .. (description and ': ' .. description or '')
+  local metatable = getmetatable(module) or {}
+  function metatable.__tostring()
+    return text
+  end
+  setmetatable(module, metatable)
+  return text
 end
 
 return arguments

@@ -3,13 +3,18 @@
 local arguments = require 'cltorch.xlua.arguments'
 local progress = require 'cltorch.xlua.progress'
 local sys = require 'sys'
+local workspace = require 'cltorch.xlua.workspace'
 
 xlua = {
+  clear = workspace.clear,
+  clearall = workspace.clearAll,
   formatTime = progress.formatTime,
   progress = progress.show,
   unpack = arguments.unpack,
   unpack_class = arguments.unpackInto,
   usage = arguments.usage,
+  usage_module = arguments.describeModule,
+  who = workspace.show,
 }
 
 ---@param usage? string
@@ -62,7 +67,7 @@ function xlua.require(name)
   return false
 end
 
-local function serialize(value, open)
+local function serialize(value, open, multiline)
   if type(value) == 'string' then return (('%q'):format(value):gsub('\n', 'n')) end
   if type(value) ~= 'table' then return tostring(value) end
   if open[value] then error('xlua.table2string: the table contains itself', 0) end
@@ -75,7 +80,7 @@ local function serialize(value, open)
     if not listed[key] then
       local isName = type(key) == 'string' and key:find('^[%a_][%w_]*$')
       local label = isName and key or ('[%s]'):format(serialize(key, open))
-      table.insert(named, label .. '=' .. serialize(item, open))
+      table.insert(named, label .. (multiline and ' : ' or '=') .. serialize(item, open))
     end
   end
   open[value] = nil
@@ -83,13 +88,15 @@ local function serialize(value, open)
   for _, item in ipairs(named) do
     table.insert(items, item)
   end
+  if multiline then return '{\n   ' .. table.concat(items, '\n   ') .. '\n}' end
   return '{' .. table.concat(items, ',') .. '}'
 end
 
 ---@param value table
+---@param multiline? boolean gives each field a line, for people to read
 ---@return string constructor on one line
-function xlua.table2string(value)
-  return serialize(value, {})
+function xlua.table2string(value, multiline)
+  return serialize(value, {}, multiline)
 end
 
 ---Prints values, and tables as `table2string` writes them.
@@ -103,7 +110,7 @@ function xlua.print(...)
   print(unpack(values, 1, count))
 end
 
----Copies to a file all that `print` shows from now on.
+---Copies to a file all that `print` and `io.write` show from now on.
 ---@param path string
 ---@param append? boolean
 function xlua.log(path, append)
@@ -111,7 +118,12 @@ function xlua.log(path, append)
   paths.mkdir(paths.dirname(path))
   local file, problem = io.open(path, append and 'a' or 'w')
   if not file then error('xlua.log: cannot write ' .. problem, 2) end
-  local show = print
+  local show, write = print, io.write
+  rawset(io, 'write', function(...)
+    file:write(...)
+    file:flush()
+    return write(...)
+  end)
   function _G.print(...)
     show(...)
     for i = 1, select('#', ...) do
@@ -126,7 +138,7 @@ local ENVIRONMENT_READERS = {
   number = tonumber,
   string = tostring,
   boolean = function(text)
-    return ({ ['true'] = true, ['false'] = false })[text]
+    return ({ ['true'] = true, ['false'] = false })[text:lower()]
   end,
 }
 
@@ -148,13 +160,15 @@ end
 -- Returns the list without `count` items from `start` on, and those items.
 local function splice(list, start, count)
   local kept, removed = {}, {}
+  start = start or 1
   for i, item in ipairs(list) do
     table.insert(i >= start and i < start + (count or 1) and removed or kept, item)
   end
   return kept, removed
 end
 
--- Returns the list without repeats. `hash` says which items are the same; `merge` joins two.
+-- Returns the list without repeats. `hash` says which items are the same. The last one stays,
+-- unless `merge(later, earlier)` joins them.
 local function prune(list, hash, merge)
   local unique, positions = {}, {}
   for _, item in ipairs(list) do
@@ -163,8 +177,8 @@ local function prune(list, hash, merge)
     if not position then
       table.insert(unique, item)
       positions[key] = #unique
-    elseif merge then
-      unique[position] = merge(unique[position], item)
+    else
+      unique[position] = merge and merge(item, unique[position]) or item
     end
   end
   return unique
@@ -186,5 +200,7 @@ rawset(table, 'prune', prune)
 for _, name in ipairs({ 'error', 'print', 'require' }) do
   rawset(_G, 'x' .. name, xlua[name])
 end
+
+workspace.markSystem()
 
 return xlua

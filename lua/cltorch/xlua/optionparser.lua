@@ -5,6 +5,7 @@
 ---@field action? 'store'|'store_true'|'store_false'
 ---@field dest? string the field for its value; its last name by default
 ---@field default? any
+---@field metavar? string stands for its value in the help
 ---@field req? boolean
 ---@field help? string
 
@@ -25,7 +26,7 @@ end
 ---@param usage? string in which %prog stands for the script
 ---@return xlua.OptionParser
 function OptionParser.new(usage)
-  local parser = { usage = usage or '%prog [options]', declared = {}, byName = {}, values = {} }
+  local parser = { usage = usage or '%prog [options]', declared = {}, byName = {}, options = {} }
   setmetatable(parser, OptionParser)
   parser:option({ '-h', '--help', action = 'store_true', help = 'show this help and exit' })
   return parser
@@ -47,12 +48,19 @@ function OptionParser:fail(message)
   os.exit(1)
 end
 
+---@param option xlua.Option
+---@return string form its names, as the help shows them
+function OptionParser.flags(_, option)
+  local names = table.concat(option, ', ')
+  if FLAG_VALUES[option.action] ~= nil then return names end
+  return names .. ' ' .. (option.metavar or field(option):upper())
+end
+
 function OptionParser:help()
   local usage = self.usage:gsub('%%prog', { ['%prog'] = scriptName() })
   local lines = { 'Usage: ' .. usage, '', 'Options:' }
   for _, option in ipairs(self.declared) do
-    local form = table.concat(option, ', ')
-    if FLAG_VALUES[option.action] == nil then form = form .. ' ' .. field(option):upper() end
+    local form = self:flags(option)
     local default = option.default ~= nil and (' [default = %s]'):format(tostring(option.default))
     table.insert(lines, ('  %-24s %s%s'):format(form, option.help or '', default or ''))
   end
@@ -69,7 +77,7 @@ local function readOption(parser, words, values)
     os.exit(0)
   end
   local value = FLAG_VALUES[option.action]
-  if value == nil then value = joined or table.remove(words, 1) end
+  if value == nil then value = joined or table.remove(words, 1) or option.default end
   if value == nil then parser:fail(('option %s needs a value'):format(word)) end
   values[field(option)] = value
 end
@@ -98,18 +106,41 @@ function OptionParser:parse(values)
       self:fail(('option %s is required'):format(option[1]))
     end
   end
-  self.values = values
+  self.options, values.__main__ = values, _G.arg ~= nil
   return values, rest
 end
 
----Prints the parsed options.
-function OptionParser:summarize()
+local function fileName(parser, wanted)
+  local isWanted, parts = {}, {}
+  for _, name in ipairs(wanted) do
+    isWanted[name] = true
+  end
+  for _, option in ipairs(parser.declared) do
+    local value = parser.options[field(option)]
+    if value and (isWanted[option[1]] or not wanted[1]) then
+      table.insert(parts, option[1] .. '=' .. tostring(value))
+    end
+  end
+  return (table.concat(parts, ','):gsub('[/ ]', { ['/'] = '|', [' '] = '_' }))
+end
+
+---Describes the parsed options.
+---@param asFileName? boolean on one line, and fit for a file's name
+---@param wanted? string[] first names of the options for that line; all by default
+---@return string
+function OptionParser:tostring(asFileName, wanted)
+  if asFileName then return fileName(self, wanted or {}) end
   local lines = {}
-  for name, value in pairs(self.values) do
+  for name, value in pairs(self.options) do
     table.insert(lines, (' + %s = %s\n'):format(name, tostring(value)))
   end
   table.sort(lines)
-  io.write(('<%s> configuration:\n'):format(scriptName()), table.concat(lines))
+  return ('<%s> configuration:\n'):format(scriptName()) .. table.concat(lines)
+end
+
+---@param asFileName? boolean
+function OptionParser:summarize(asFileName)
+  io.write(self:tostring(asFileName))
 end
 
 return OptionParser

@@ -12,7 +12,7 @@ local progress = {}
 ---@param seconds number
 ---@return string text the two largest units that are not zero, such as '1h2m'
 function progress.formatTime(seconds)
-  if type(seconds) ~= 'number' then
+  if not tonumber(seconds) then
     error('xlua.formatTime: expected a number, got ' .. type(seconds), 2)
   end
   local left, parts = math.floor(seconds * 1000), {}
@@ -45,12 +45,14 @@ local bar
 ---@param current number
 ---@param goal number
 function progress.show(current, goal)
-  if type(current) ~= 'number' or type(goal) ~= 'number' then
+  if not (tonumber(current) and tonumber(goal)) then
     error(
       ('xlua.progress: expected two numbers, got %s and %s'):format(type(current), type(goal)),
       2
     )
   end
+  current, goal = tonumber(current), tonumber(goal)
+  if current ~= current or goal ~= goal then error('xlua.progress: a count is NaN', 2) end
   local now = sys.clock()
   if not bar or goal ~= bar.goal or current < bar.current then
     local onTerminal = require('torch').isatty(io.stdout)
