@@ -5,6 +5,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use serde_json::json;
+
 use super::Devices;
 use crate::cl::profile::{self, Switch, Timeline, Track};
 use crate::error::{Error, Result};
@@ -63,21 +65,12 @@ fn report(of_devices: bool, heading: &str, switch: &str) -> String {
     text
 }
 
-fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' | '\0'..' ' => format!("\\u{:04x}", u32::from(c)),
-        _ => c.into(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>())
-}
-
+/// One event on each line, so that the whole document is never in memory.
 fn write_json(mut out: impl Write, timeline: &Timeline) -> io::Result<()> {
-    write!(
-        out,
-        r#"{{"otherData":{{"droppedEvents":{}}},"traceEvents":[
-{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"cltorch"}}}}"#,
-        timeline.dropped
-    )?;
+    let about = json!({ "droppedEvents": timeline.dropped });
+    let process =
+        json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": "cltorch" } });
+    write!(out, "{{\"otherData\":{about},\"traceEvents\":[\n{process}")?;
     let origin = timeline.spans.iter().map(|span| span.start).min();
     // Two devices of one model have equal names, at different addresses.
     let address = |track: Track| track.map(str::as_ptr);
@@ -85,27 +78,18 @@ fn write_json(mut out: impl Write, timeline: &Timeline) -> io::Result<()> {
     for (span, origin) in timeline.spans.iter().zip(origin.into_iter().cycle()) {
         let known = tracks.iter().position(|&track| track == address(span.track));
         let thread = known.unwrap_or(tracks.len()) + 1;
-        let event = format!(r#""pid":1,"tid":{thread},"name""#);
+        let mut emit = |mut event: serde_json::Value| {
+            (event["pid"], event["tid"]) = (1.into(), thread.into());
+            write!(out, ",\n{event}")
+        };
         if known.is_none() {
             tracks.push(address(span.track));
-            let name = quoted(span.track.unwrap_or("host"));
-            write!(
-                out,
-                ",\n{{\"ph\":\"M\",{event}:\"thread_name\",\"args\":{{\"name\":{name}}}}}"
-            )?;
+            let name = span.track.unwrap_or("host");
+            emit(json!({ "ph": "M", "name": "thread_name", "args": { "name": name } }))?;
         }
-        let [start, length] = [span.start - origin, span.length].map(|t| t.as_secs_f64() * 1e6);
-        let label = quoted(&span.label);
-        write!(out, ",\n{{\"ph\":\"X\",{event}:{label},\"ts\":{start:.3},\"dur\":{length:.3}}}")?;
+        let [start, length] = [span.start - origin, span.length].map(|t| t.as_nanos() as f64 / 1e3);
+        emit(json!({ "ph": "X", "name": *span.label, "ts": start, "dur": length }))?;
     }
     writeln!(out, "\n]}}")?;
     out.flush()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn labels_are_escaped() {
-        assert_eq!(super::quoted("a\"\\\né"), r#""a\u0022\u005c\u000aé""#);
-    }
 }

@@ -48,7 +48,7 @@ test('dumpTrace writes ordered events, and keeps them if it cannot', function()
     check.raises('cannot write', cltorch.dumpTrace, folder .. '/missing/trace.json')
     cltorch.dumpTrace(folder .. '/trace.json')
     local text, count, previous = check.readFile(folder .. '/trace.json'), 0, 0
-    for start in text:gmatch '{"ph":"X",[^\n]-"name":"x %+= 1","ts":([%d.]+),"dur":[%d.]+}' do
+    for start in text:gmatch '{"dur":[%d.]+,"name":"x %+= 1","ph":"X",[^\n]-"ts":([%d.]+)}' do
       assert(tonumber(start) >= previous)
       count, previous = count + 1, tonumber(start)
     end
