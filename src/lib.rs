@@ -2,11 +2,13 @@
 
 mod dtype;
 mod error;
+mod system;
 mod usage;
 
 mod layout;
 
 mod expr;
+mod linalg;
 
 mod backend;
 

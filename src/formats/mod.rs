@@ -1,8 +1,9 @@
-//! Other programs' file formats, as bytes in memory. The Lua side opens and replaces the files.
+//! File formats. All but `.t7` work on bytes in memory, which the Lua side reads and writes.
 
 pub mod elements;
 pub mod picture;
 pub mod safetensors;
+pub mod t7;
 
 use std::io::Read;
 

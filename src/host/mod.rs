@@ -2,12 +2,9 @@
 
 pub mod convolve;
 mod cursor;
-pub mod eigen;
 mod element;
 pub mod histogram;
-pub mod householder;
 mod indexing;
-pub mod lapack;
 mod map;
 pub mod masked;
 mod matmul;
@@ -16,8 +13,6 @@ pub mod order;
 mod random;
 mod reduce;
 pub mod sampling;
-mod schur;
-pub mod spectral;
 
 use crate::backend::{self, Backend, Indices, Scale, Scatter};
 use crate::error::Result;

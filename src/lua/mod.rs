@@ -9,6 +9,7 @@ mod call;
 mod context;
 mod foreign;
 mod object;
+mod opaque;
 mod reply;
 mod signature;
 mod stack;

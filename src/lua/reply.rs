@@ -13,6 +13,7 @@ pub enum Reply {
     Number(f64),
     Bytes(Vec<u8>),
     Object(Object),
+    Opaque(std::rc::Rc<dyn std::any::Any>),
     /// A value that is already on the stack.
     Existing(i32),
     Array(Vec<Reply>),

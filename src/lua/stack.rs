@@ -54,7 +54,7 @@ impl Stack {
         NonNull::new(state).map(Self)
     }
 
-    fn raw(self) -> *mut lua_State {
+    pub(super) fn raw(self) -> *mut lua_State {
         self.0.as_ptr()
     }
 
@@ -196,6 +196,16 @@ impl Stack {
         })
     }
 
+    /// Calls the function in a stack slot with a number for each byte, because making a string
+    /// could raise. Returns its result's index.
+    pub fn call_with_bytes(self, function: i32, bytes: &[u8]) -> Result<i32> {
+        // SAFETY: `protected` has made room, and none of these calls allocates.
+        self.protected(bytes.len(), |state| unsafe {
+            ffi::lua_pushvalue(state, function);
+            bytes.iter().for_each(|&byte| ffi::lua_pushnumber(state, byte.into()));
+        })
+    }
+
     pub fn keep(self, index: i32) -> Reference {
         // SAFETY: a C function always has room for one more value. The registry grows only while
         // the module loads.
@@ -304,6 +314,7 @@ impl Stack {
                         ffi::lua_setmetatable(state, -2);
                     }
                 }
+                Reply::Opaque(value) => self.push_opaque(value),
                 Reply::Array(items) => self.push_array(context, items.into_iter()),
                 Reply::Numbers(numbers) => {
                     self.push_array(context, numbers.into_iter().map(Reply::Number))

@@ -4,10 +4,10 @@
 use super::{Tensor, View};
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
-use crate::host::householder::Reflectors;
-use crate::host::lapack::{self, Matrix};
-use crate::host::{eigen, spectral};
 use crate::layout::Layout;
+use crate::linalg::qr::Reflectors;
+use crate::linalg::solve::{self, Lu};
+use crate::linalg::{self, Matrix, eigen, spectral};
 
 /// A vector is one column.
 fn read_unchecked(view: &View) -> Result<Matrix> {
@@ -22,16 +22,12 @@ fn read_unchecked(view: &View) -> Result<Matrix> {
         2 => view.map_layout(|layout| layout.transpose(0, 1)),
         rank => bail!("expected a vector or a matrix, got {rank} dimensions"),
     };
-    let rows = view.sizes()[0];
-    Ok(Matrix::from_vec(rows, view.count() / rows, columns.numbers()?))
-}
-
-fn is_finite(matrix: &Matrix) -> bool {
-    matrix.iter().all(|x| x.is_finite())
+    let (rows, numbers) = (view.sizes()[0], columns.numbers()?);
+    linalg::matrix(rows, view.count() / rows, |i, j| numbers[j * rows + i])
 }
 
 fn finite(matrix: Matrix) -> Result<Matrix> {
-    ensure!(is_finite(&matrix), "the input holds NaN or infinity");
+    ensure!(matrix.is_all_finite(), "the input holds NaN or infinity");
     Ok(matrix)
 }
 
@@ -47,13 +43,11 @@ fn expect_square(a: &View) -> Result<()> {
 /// The upper triangle, or the transpose of the lower. The other may hold anything.
 fn read_triangle(a: &View, lower: bool) -> Result<Matrix> {
     expect_square(a)?;
-    finite(transposed_if(lower, read_unchecked(a)?).upper_triangle())
+    finite(linalg::upper_triangle(transposed_if(lower, read_unchecked(a)?).as_ref())?)
 }
 
 fn read_symmetric(a: &View, lower: bool) -> Result<Matrix> {
-    let mut matrix = read_triangle(a, lower)?;
-    matrix.fill_lower_triangle_with_upper_triangle();
-    Ok(matrix)
+    linalg::symmetric(read_triangle(a, lower)?.as_ref())
 }
 
 /// The right-hand sides for `a`.
@@ -64,7 +58,7 @@ fn read_sides(b: &View, a: &View) -> Result<Matrix> {
 }
 
 fn transposed_if(wanted: bool, matrix: Matrix) -> Matrix {
-    if wanted { matrix.transpose() } else { matrix }
+    if wanted { matrix.transpose().to_owned() } else { matrix }
 }
 
 /// How a result is laid out.
@@ -82,7 +76,8 @@ fn store(result: &Tensor, matrix: &Matrix, form: Form) -> Result<()> {
     let by_columns = |rows_shown, offset| {
         Layout::strided(&[rows_shown, columns], |dim| Some([1, rows][dim]), offset)
     };
-    let values = View::of_numbers(DType::Double, matrix.iter().copied())?;
+    let numbers: Vec<f64> = (0..columns).flat_map(|j| matrix.col_as_slice(j)).copied().collect();
+    let values = View::of_numbers(DType::Double, numbers.into_iter())?;
     let shown = match form {
         Form::Vector => return result.assign(&values),
         Form::RowMajor => return result.assign(&values.with_layout(by_columns(rows, 0)?)),
@@ -100,7 +95,7 @@ fn store(result: &Tensor, matrix: &Matrix, form: Form) -> Result<()> {
 }
 
 fn deliver(results: &[(&Tensor, &Matrix, Form)]) -> Result<()> {
-    let all_finite = results.iter().all(|(_, matrix, _)| is_finite(matrix));
+    let all_finite = results.iter().all(|(_, matrix, _)| matrix.is_all_finite());
     ensure!(
         all_finite,
         "the result overflows: the matrix is too large in scale, or nearly singular"
@@ -114,21 +109,19 @@ fn deliver_one(result: &Tensor, matrix: &Matrix) -> Result<()> {
 
 pub fn gesv([x, lu]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {
     expect_square(a)?;
-    let mut solution = read_sides(b, a)?;
-    let factors = lapack::solve(read(a)?, &mut solution)?;
-    deliver(&[(x, &solution, Form::ColumnMajor), (lu, &factors, Form::ColumnMajor)])
+    let (sides, factors) = (read_sides(b, a)?, Lu::of(read(a)?)?);
+    let solution = factors.solve(&sides)?;
+    deliver(&[(x, &solution, Form::ColumnMajor), (lu, &factors.packed, Form::ColumnMajor)])
 }
 
 pub fn inverse(result: &Tensor, a: &View) -> Result<()> {
     expect_square(a)?;
-    let matrix = read(a)?;
-    let mut solution = Matrix::identity(matrix.nrows(), matrix.nrows());
-    lapack::solve(matrix, &mut solution)?;
-    deliver_one(result, &solution)
+    let (n, factors) = (a.sizes()[0], Lu::of(read(a)?)?);
+    deliver_one(result, &factors.solve(&linalg::identity(n, n)?)?)
 }
 
 pub fn gels([x, qr]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {
-    let [solution, factors] = lapack::least_squares(read(a)?, read_sides(b, a)?)?;
+    let [solution, factors] = solve::least_squares(read(a)?, &read_sides(b, a)?)?;
     deliver(&[(x, &solution, Form::Top(a.sizes()[1])), (qr, &factors, Form::ColumnMajor)])
 }
 
@@ -142,62 +135,60 @@ pub struct Triangle {
 pub fn trtrs([x, copy]: [&Tensor; 2], b: &View, a: &View, triangle: Triangle) -> Result<()> {
     expect_square(a)?;
     let (whole, mut solution) = (read_unchecked(a)?, read_sides(b, a)?);
-    let mut upper = transposed_if(triangle.lower, whole.clone()).upper_triangle();
+    let mut upper = linalg::upper_triangle(transposed_if(triangle.lower, whole.clone()).as_ref())?;
     if triangle.unit {
-        upper.fill_diagonal(1.0);
+        upper.diagonal_mut().fill(1.0);
     }
-    lapack::solve_triangular(
-        &finite(upper)?,
-        triangle.lower != triangle.transposed,
-        &mut solution,
-    )?;
+    let transposed = triangle.lower != triangle.transposed;
+    solve::triangular(finite(upper)?.as_ref(), transposed, solution.as_mut())?;
     deliver_one(x, &solution)?;
     store(copy, &whole, Form::ColumnMajor)
 }
 
 pub fn potrf(result: &Tensor, a: &View, lower: bool) -> Result<()> {
-    deliver_one(result, &transposed_if(lower, lapack::cholesky(read_symmetric(a, lower)?)?))
+    deliver_one(result, &transposed_if(lower, solve::cholesky(read_symmetric(a, lower)?)?))
 }
 
 pub fn potrs(result: &Tensor, b: &View, factor: &View, lower: bool) -> Result<()> {
     let mut solution = read_sides(b, factor)?;
-    lapack::solve_cholesky(&read_triangle(factor, lower)?, &mut solution)?;
+    solve::with_cholesky(&read_triangle(factor, lower)?, &mut solution)?;
     deliver_one(result, &solution)
 }
 
 pub fn potri(result: &Tensor, factor: &View, lower: bool) -> Result<()> {
     let upper = read_triangle(factor, lower)?;
-    let mut solution = Matrix::identity(upper.nrows(), upper.nrows());
-    lapack::solve_cholesky(&upper, &mut solution)?;
-    solution.fill_lower_triangle_with_upper_triangle();
-    deliver_one(result, &solution)
+    let mut solution = linalg::identity(upper.nrows(), upper.nrows())?;
+    solve::with_cholesky(&upper, &mut solution)?;
+    deliver_one(result, &linalg::symmetric(solution.as_ref())?)
 }
 
 /// A negative tolerance stands for the rounding error of the tensor's type.
 pub fn pstrf([result, pivots]: [&Tensor; 2], a: &View, lower: bool, tolerance: f64) -> Result<()> {
     let matrix = read_symmetric(a, lower)?;
     let epsilon = if a.dtype() == DType::Double { f64::EPSILON } else { f32::EPSILON.into() };
-    let rounding = matrix.nrows() as f64 * epsilon / 2.0 * matrix.diagonal().amax();
+    let rounding =
+        matrix.nrows() as f64 * epsilon / 2.0 * matrix.diagonal().column_vector().norm_max();
     let (upper, order) =
-        lapack::pivoted_cholesky(matrix, if tolerance < 0.0 { rounding } else { tolerance })?;
+        solve::pivoted_cholesky(matrix, if tolerance < 0.0 { rounding } else { tolerance })?;
     deliver_one(result, &transposed_if(lower, upper))?;
     pivots.assign(&View::of_numbers(DType::Int, order.iter().map(|&i| (i + 1) as f64))?)
 }
 
-pub fn symeig([e, v]: [&Tensor; 2], a: &View, with_vectors: bool, lower: bool) -> Result<()> {
-    let [values, vectors] = spectral::symmetric_eigen(&read_symmetric(a, lower)?)?;
-    let results = [(e, &values, Form::Vector), (v, &vectors, Form::ColumnMajor)];
-    deliver(&results[..1 + usize::from(with_vectors)])
+fn deliver_eigen([e, v]: [&Tensor; 2], found: (Matrix, Option<Matrix>), form: Form) -> Result<()> {
+    match found {
+        (values, None) => deliver(&[(e, &values, form)]),
+        (values, Some(vectors)) => deliver(&[(e, &values, form), (v, &vectors, Form::ColumnMajor)]),
+    }
 }
 
-pub fn eig([e, v]: [&Tensor; 2], a: &View, with_vectors: bool) -> Result<()> {
+pub fn symeig(results: [&Tensor; 2], a: &View, with_vectors: bool, lower: bool) -> Result<()> {
+    let found = spectral::symmetric_eigen(&read_symmetric(a, lower)?, with_vectors)?;
+    deliver_eigen(results, found, Form::Vector)
+}
+
+pub fn eig(results: [&Tensor; 2], a: &View, with_vectors: bool) -> Result<()> {
     expect_square(a)?;
-    match eigen::eigen(&read(a)?, with_vectors)? {
-        (values, None) => deliver(&[(e, &values, Form::RowMajor)]),
-        (values, Some(vectors)) => {
-            deliver(&[(e, &values, Form::RowMajor), (v, &vectors, Form::ColumnMajor)])
-        }
-    }
+    deliver_eigen(results, eigen::eigen(&read(a)?, with_vectors)?, Form::RowMajor)
 }
 
 pub fn svd([u, s, v]: [&Tensor; 3], a: &View, whole: bool) -> Result<()> {
@@ -210,16 +201,13 @@ pub fn svd([u, s, v]: [&Tensor; 3], a: &View, whole: bool) -> Result<()> {
 }
 
 pub fn qr([q, r]: [&Tensor; 2], a: &View) -> Result<()> {
-    let factors = Reflectors::of(read(a)?);
-    deliver(&[
-        (q, &factors.q(factors.taus.len())?, Form::ColumnMajor),
-        (r, &factors.r(), Form::RowMajor),
-    ])
+    let factors = Reflectors::of(read(a)?)?;
+    deliver(&[(q, &factors.q()?, Form::ColumnMajor), (r, &factors.r()?, Form::RowMajor)])
 }
 
 pub fn geqrf([packed, tau]: [&Tensor; 2], a: &View) -> Result<()> {
-    let factors = Reflectors::of(read(a)?);
-    let taus = Matrix::from_column_slice(factors.taus.len(), 1, &factors.taus);
+    let factors = Reflectors::of(read(a)?)?;
+    let taus = linalg::matrix(factors.taus.len(), 1, |i, _| factors.taus[i])?;
     deliver(&[(packed, &factors.packed, Form::ColumnMajor), (tau, &taus, Form::Vector)])
 }
 
@@ -227,14 +215,14 @@ fn read_reflectors(packed: &View, tau: &View) -> Result<Reflectors> {
     let (count, shape) = (tau.count(), packed.layout.shape());
     let fits = packed.sizes().iter().all(|&size| count <= size);
     ensure!(fits, "size mismatch: a matrix of size {shape} cannot hold {count} reflectors");
-    Ok(Reflectors { packed: read(packed)?, taus: read(tau)?.data.into() })
+    Ok(Reflectors { packed: read(packed)?, taus: read(tau)?.col_as_slice(0).into() })
 }
 
 /// Columns past the reflectors stay as they are.
 pub fn orgqr(result: &Tensor, packed: &View, tau: &View) -> Result<()> {
     let mut factors = read_reflectors(packed, tau)?;
-    let q = factors.q(tau.count())?;
-    factors.packed.columns_mut(0, tau.count()).copy_from(&q);
+    let q = factors.q()?;
+    factors.packed.as_mut().subcols_mut(0, tau.count()).copy_from(&q);
     deliver_one(result, &factors.packed)
 }
 
@@ -252,6 +240,6 @@ pub fn ormqr(
         "size mismatch: Q is [{order} x {order}], but the matrix is {}",
         c.layout.shape()
     );
-    factors.apply(&mut product, transposed != on_right);
+    factors.apply(product.as_mut(), transposed != on_right)?;
     deliver_one(result, &transposed_if(on_right, product))
 }

@@ -111,21 +111,11 @@ test('knows the system and its programs', function()
   check.equal(paths.findprogram('no such program'), nil)
 end)
 
-test('the LuaFileSystem primitives agree with the POSIX ones', function()
-  local posix, portable = require 'cltorch.paths.posix', require 'cltorch.paths.portable'
+test('names need not be UTF-8', function()
   check.withFolder(function(folder)
-    check.equal(portable.makeFolder(folder .. '/sub'), true)
-    check.shell(('cd %s && touch file && ln -s sub link'):format(check.quote(folder)))
-    for _, name in ipairs({ 'sub', 'file', 'link', 'absent' }) do
-      for _, question in ipairs({ 'exists', 'isFolder', 'isExecutable', 'readLink' }) do
-        check.equal(
-          portable[question](folder .. '/' .. name),
-          posix[question](folder .. '/' .. name)
-        )
-      end
-    end
-    check.equal(portable.removeFolder(folder .. '/sub'), true)
-    check.equal(portable.list(folder), posix.list(folder))
-    check.equal(portable.currentFolder(), posix.currentFolder())
+    local name = 'caf\233'
+    if jit.os ~= 'Linux' then check.skip('this system may refuse such a name') end
+    check.equal(paths.mkdir(folder .. '/' .. name), true)
+    check.equal(collect(paths.iterdirs(folder)), { name })
   end)
 end)

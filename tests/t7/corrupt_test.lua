@@ -54,6 +54,35 @@ test('errors name the file', function()
   end)
 end)
 
+test('a file of another format is named for what it is', function()
+  local starts = {
+    ['Git LFS pointer; run'] = 'version https://git-lfs.github.com/spec/v1\noid sha256:00\n',
+    ['an HDF5 file'] = '\137HDF\r\n\26\n\0\0\0\0',
+    ['gzip data'] = '\31\139\8\0\0\0\0\0',
+    ['a zip archive'] = 'PK\3\4\20\0model.t7',
+    ['PyTorch checkpoint %(a zip'] = 'PK\3\4\0\0archive/data.pkl',
+    ['PyTorch checkpoint %(a Python pickle'] = '\128\2\138\10l\252\156F\249 j\168P\25.',
+    ['is a Python pickle'] = '(dp0\nS',
+    ['%.npz file'] = 'PK\3\4\0\0weight.npy',
+    ["format = 'npy'"] = '\147NUMPY\1\0',
+    ["format = 'safetensors'"] = longs(12) .. '{"a":{}}    ',
+    ['an HTML page'] = '\n<!DOCTYPE html>\n<title>404</title>',
+    ['a tar archive'] = 'model.t7' .. ('\0'):rep(249) .. 'ustar',
+    ['JSON text'] = '{"error": "quota"}',
+    ['it is empty'] = '',
+  }
+  check.withFolder(function(folder)
+    for kind, bytes in pairs(starts) do
+      check.writeFile(folder .. '/model.t7', bytes)
+      check.raises(kind, torch.load, folder .. '/model.t7')
+      check.raises(kind, torch.deserialize, bytes, 'ascii')
+      check.raises(kind, torch.File.readObject, torch.DiskFile(folder .. '/model.t7'):binary())
+    end
+    check.writeFile(folder .. '/model.safetensors', starts['Git LFS pointer; run'])
+    check.raises('Git LFS pointer', cltorch.load, folder .. '/model.safetensors')
+  end)
+end)
+
 test('a NaN stays a number whatever its bits', function()
   for _, high in ipairs { -1, -0x20000, -0x60000 } do
     local value = torch.deserialize(ints(1, 8, high))

@@ -32,15 +32,19 @@ test('the device option', function()
   end
 end)
 
-test('CUDA tensors of other types stay on the host', function()
+test('CUDA tensors of other types go to the device if it has the type', function()
   for _, element in ipairs { 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Double' } do
     local class = 'torch.' .. element .. 'Tensor'
     local bytes = support.renamed(torch.serialize(torch.FloatTensor { 1, 2 }:type(class)), {
       [class] = 'torch.Cuda' .. element .. 'Tensor',
       ['torch.' .. element .. 'Storage'] = 'torch.Cuda' .. element .. 'Storage',
     })
-    local tensor = torch.deserialize(bytes, { device = 'cl' })
-    check.equal({ torch.type(tensor), tensor:float() }, { class, { 1, 2 } })
+    local twin = 'Cl' .. element .. 'Tensor'
+    local onDevice = torch[twin] and 'torch.' .. twin or class
+    for device, expected in pairs { host = class, cl = onDevice } do
+      local tensor = torch.deserialize(bytes, { device = device })
+      check.equal({ torch.type(tensor), tensor:float() }, { expected, { 1, 2 } })
+    end
   end
 end)
 

@@ -175,13 +175,19 @@ test('functions can be refused or skipped', function()
   check.equal(type(torch.deserialize(bytes, { functions = 'compatible' }).again), 'function')
 end)
 
-test('bytecode of another Lua is named, or skipped on request', function()
-  local bytes = torch.serialize { kept = 1, fn = function() end }
+test('bytecode of another Lua is left out with one warning, or silently on request', function()
+  local bytes = torch.serialize { kept = 1, fn = function() end, other = function() end }
+  local code = [[
+    local loaded = torch.load(%q, { functions = %s })
+    io.write(tostring(loaded.fn), ' ', loaded.kept)]]
   for start, name in pairs { ['\27LuaQ'] = 'Lua 5%.1', ['\27LJ\1\0'] = 'LuaJIT 2%.0' } do
-    local at = bytes:find('\27LJ', 1, true)
-    local foreign = bytes:sub(1, at - 1) .. start .. bytes:sub(at + #start)
-    check.raises('another Lua, ' .. name, torch.deserialize, foreign)
-    check.equal(torch.deserialize(foreign, { functions = 'compatible' }), { kept = 1 })
+    check.withFolder(function(folder)
+      local path = folder .. '/old.t7'
+      check.writeFile(path, (bytes:gsub('\27LJ..', { [bytes:match('\27LJ..')] = start })))
+      local warning = '^Warning: [^\n]*old%.t7[^\n]*another Lua, ' .. name .. '[^\n]*\nnil 1$'
+      check.matches(check.script(code:format(path, 'nil')), warning)
+      check.equal(check.script(code:format(path, "'compatible'")), 'nil 1')
+    end)
   end
 end)
 

@@ -28,11 +28,25 @@ local function touch(value, seen)
   end
 end
 
+-- Returns whether the bytes loaded. A panic or a fault in the loader's Lua is no explanation.
 local function loadsOrExplains(bytes)
-  local ok, result = pcall(torch.deserialize, bytes)
-  if ok then return touch(result, {}) end
-  check.matches(result, '^cannot read <memory> at offset %d+: ')
-  assert(not result:find('%.lua:%d+:'), result)
+  local ok, result = pcall(torch.deserialize, bytes, { functions = 'compatible' })
+  if ok then
+    touch(result, {})
+  else
+    check.matches(result, '^cannot read <memory> at offset %d+: ')
+    assert(not result:find('%.lua:%d+:') and not result:find('internal error'), result)
+  end
+  return ok
+end
+
+-- Mutations that all loaded, or all failed, would show nothing.
+local function mutateOften(files, count)
+  local seen = {}
+  for i = 1, count do
+    seen[loadsOrExplains(support.mutate(files[i % #files + 1]))] = true
+  end
+  check.equal(seen, { [true] = true, [false] = true })
 end
 
 for name, encode in pairs(ENCODINGS) do
@@ -49,19 +63,18 @@ for name, encode in pairs(ENCODINGS) do
       math.randomseed(seed)
       local bytes = encode(support.randomGraph(12))
       for length = 0, #bytes - 1 do
-        check.raises('at offset %d+', torch.deserialize, bytes:sub(1, length))
+        check.equal(loadsOrExplains(bytes:sub(1, length)), false)
       end
     end
   end)
 
   test('mutated files load or name the offset: ' .. name, function()
+    local files = {}
     for seed = 1, 30 do
       math.randomseed(seed)
-      local bytes = encode(support.randomGraph(15))
-      for _ = 1, 50 do
-        loadsOrExplains(support.mutate(bytes))
-      end
+      files[seed] = encode(support.randomGraph(15))
     end
+    mutateOften(files, 3000)
   end)
 end
 
@@ -86,8 +99,6 @@ test('mutated bytecode loads or names the offset', function()
     end
   end)
   math.randomseed(1)
-  for _ = 1, 3000 do
-    loadsOrExplains(support.mutate(bytes))
-  end
+  mutateOften({ bytes }, 3000)
   collectgarbage()
 end)

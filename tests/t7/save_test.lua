@@ -68,6 +68,34 @@ checkpointTest('standard output keeps its order', function(_, shell)
   check.equal(shell(clth(code) .. ' > out && cat out'), 'before\n1\n7\nafter\n')
 end)
 
+checkpointTest(
+  'every format keeps a link, and a new file has the usual permissions',
+  function(_, shell, folder)
+    for _, name in ipairs { 'x.t7', 'x.npy', 'x.safetensors' } do
+      shell(('mkdir -p store && ln -s store/../store/%s %s && touch usual'):format(name, name))
+      cltorch.save(
+        folder .. '/' .. name,
+        name:find('safe') and { a = torch.ones(2) } or torch.ones(2)
+      )
+      check.equal(select(2, shell(('test -L %s && test -s store/%s'):format(name, name))), 0)
+      check.equal(shell('ls -l store/' .. name):sub(1, 10), shell('ls -l usual'):sub(1, 10))
+    end
+  end
+)
+
+checkpointTest("cltorch.save refuses another format's name", function(_, shell, folder)
+  for _, name in ipairs { 'x.npz', 'x.H5', 'x.pt', 'x.json', 'x.t7.gz', 'x.npy.gz', 'x.png' } do
+    check.raises('names a format that', cltorch.save, folder .. '/' .. name, torch.ones(2))
+  end
+  check.equal(shell('ls -A'), 'model.t7\n')
+  cltorch.save(folder .. '/x.npz', 1, { format = 'binary' })
+  cltorch.save(folder .. '/epoch_0.25.net', 2)
+  torch.save(folder .. '/x.h5', 3)
+  for i, name in ipairs { 'x.npz', 'epoch_0.25.net', 'x.h5' } do
+    check.equal(torch.load(folder .. '/' .. name), i)
+  end
+end)
+
 checkpointTest('bad destinations', function(_, _, folder)
   check.raises('absent/x%.t7>: No such file', torch.save, folder .. '/absent/x.t7', 1)
   check.raises('Is a directory', torch.save, folder, 1)

@@ -35,7 +35,7 @@ end
 
 local function forAwkward(body)
   torch.manualSeed(1)
-  for _, n in ipairs { 1, 2, 3, 4, 7, 12 } do
+  for _, n in ipairs { 1, 2, 3, 4, 7, 12, 40 } do
     for _, a in ipairs(awkward(n)) do
       body(a)
     end
@@ -159,6 +159,17 @@ test('eig packs conjugate pairs as LAPACK does', function()
     end
     close({ a * v, e:select(2, 1):sum(), (torch.eig(a)) }, { v * blocks, a:trace(), e })
   end)
+end)
+
+test('eig balances a badly scaled matrix', function()
+  local a, scales = positiveDefinite(6), torch.logspace(0, 40, 6)
+  local values = torch.eig(scales:diag() * a * torch.pow(scales, -1):diag())
+  close((values:select(2, 1):sort()), (torch.symeig(a)))
+end)
+
+test('QR keeps a column for each dependent one', function()
+  local q, r = torch.qr(torch.Tensor { { 0, 3, 6 }, { 0, 4, 8 }, { 0, 0, 0 } })
+  close({ q, r }, { torch.eye(3), { { 0, 3, 6 }, { 0, 4, 8 }, { 0, 0, 0 } } })
 end)
 
 test('extreme scales neither overflow nor vanish', function()

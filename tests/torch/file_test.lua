@@ -106,6 +106,8 @@ end)
 fileTest('misuse', function(file)
   check.raises('IntStorage expected', file.writeInt, file, torch.FloatStorage(1))
   check.raises('a count', file.readInt, file, -1)
+  check.raises('a count', file.readInt, file, 0 / 0)
+  check.raises('greater than 0', file.seek, file, 0 / 0)
   check.raises('greater than 0', file.seek, file, 0)
   check.matches(tostring(file:close()), 'status: closed')
   for _, method in ipairs { 'readInt', 'writeObject', 'position', 'close' } do
@@ -132,6 +134,48 @@ test('a MemoryFile shares its storage, even when that is resized', function()
   check.equal(reader:readString('*a'), 'Abc')
   storage:resize(2)
   check.equal(contents(reader), 'Ab')
+end)
+
+test('a MemoryFile takes a copy of its own storage', function()
+  local file = torch.MemoryFile():binary()
+  file:writeString(('abc'):rep(1000))
+  file:writeChar(file:storage())
+  check.equal(contents(file), ('abc'):rep(2000) .. '\0')
+  check.raises('its own storage', file.readChar, file:seek(1), file:storage())
+end)
+
+test('a file that is left open is flushed, however the script ends', function()
+  for _, ending in ipairs { '', 'os.exit(0)', 'error()' } do
+    check.withFolder(function(folder)
+      check.script(
+        ("kept = torch.DiskFile(%q, 'w') kept:writeInt(7) "):format(folder .. '/f') .. ending
+      )
+      check.equal(check.readFile(folder .. '/f'), '7\n')
+    end)
+  end
+end)
+
+test('a DiskFile sees its file grow, and noBuffer shows each write at once', function()
+  check.withFolder(function(folder)
+    local writer = torch.DiskFile(folder .. '/f', 'w'):noBuffer()
+    local reader = torch.DiskFile(folder .. '/f')
+    for _, text in ipairs { 'first', 'second' } do
+      writer:writeObject(text)
+      check.equal(reader:readObject(), text)
+    end
+  end)
+end)
+
+test("ASCII numbers are printf's", function()
+  math.randomseed(1)
+  for exponent = -320, 308, 0.5 do
+    local file, value = torch.MemoryFile(), (math.random() - 0.5) * 10 ^ exponent
+    if exponent % 3 == 0 then value = 10 ^ exponent end
+    file:writeDouble(value)
+    file:writeFloat(value)
+    check.equal(contents(file), ('%.17g\n%.9g\n'):format(value, torch.FloatStorage({ value })[1]))
+    check.equal(file:seek(1):readDouble(), value)
+  end
 end)
 
 test('pipes', function()

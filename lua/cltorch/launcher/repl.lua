@@ -20,10 +20,7 @@ local function lineReader(onTerminal)
   local home = os.getenv('HOME')
   local edit = onTerminal
     and torch.isatty(io.stdout)
-    and require('cltorch.launcher.readline').open(
-      require 'cltorch.launcher.complete',
-      home and home .. '/.clth_history'
-    )
+    and require('cltorch.launcher.editor').open(home and home .. '/.clth_history')
   return function(prompt)
     if onTerminal and not edit then io.stdout:write(prompt) end
     io.stdout:flush()
@@ -82,7 +79,9 @@ end
 local function finish(silent, ok, ...)
   if not ok then return false, ... end
   if table.maxn({ ... }) == 0 or silent then return true end
+  local results = rawget(_G, '_RESULTS') or {}
   rawset(_G, '_LAST', (...))
+  results[#results + 1] = (...)
   return protect.call(print, ...)
 end
 

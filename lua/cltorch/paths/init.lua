@@ -1,13 +1,12 @@
 -- The `paths` package: file names and folders.
 
 local WINDOWS = jit.os == 'Windows'
-local HAS_POSIX = jit.os == 'Linux' or jit.os == 'OSX'
-local system = require(HAS_POSIX and 'cltorch.paths.posix' or 'cltorch.paths.portable')
+local system = require('cltorch.load_native').os
 
 paths = {
   home = os.getenv('HOME') or os.getenv('USERPROFILE') or '.',
   require = require,
-  uname = system.identify,
+  uname = system.uname,
 }
 
 -- Checks an argument of a public function. The C library would stop reading at a zero byte, and
@@ -93,14 +92,14 @@ end
 ---@param path string
 ---@return boolean
 function paths.dirp(path)
-  return system.isFolder(checked(path))
+  return system.kind(checked(path)) == 'folder'
 end
 
 ---@param path string
 ---@return boolean isFile true for anything that exists and is not a folder
 function paths.filep(path)
-  path = checked(path)
-  return system.exists(path) and not system.isFolder(path)
+  local kind = system.kind(checked(path))
+  return kind ~= nil and kind ~= 'folder'
 end
 
 ---@param folder string
@@ -109,6 +108,8 @@ end
 function paths.dir(folder)
   local names, problem = system.list(checked(folder))
   if not names then return nil, ('%s: %s'):format(folder, problem) end
+  table.insert(names, '.')
+  table.insert(names, '..')
   table.sort(names)
   return names
 end
@@ -163,7 +164,7 @@ end
 function paths.mkdir(folder)
   folder = checked(folder)
   local parent = paths.dirname(folder)
-  if parent ~= folder and not system.exists(parent) then paths.mkdir(parent) end
+  if parent ~= folder and not system.kind(parent) then paths.mkdir(parent) end
   return labelled(folder, system.makeFolder(folder))
 end
 
@@ -175,17 +176,6 @@ function paths.rmdir(folder)
   return labelled(folder, system.removeFolder(folder))
 end
 
-local function removeTree(path)
-  if system.readLink(path) or not system.isFolder(path) then return os.remove(path) end
-  for name in paths.files(path) do
-    if not isDots(name) then
-      local ok, problem = removeTree(path .. '/' .. name)
-      if not ok then return nil, problem end
-    end
-  end
-  return paths.rmdir(path)
-end
-
 ---Removes a file, or a folder with all in it. Links are removed, never followed.
 ---@param path string
 ---@param confirmation 'yes'
@@ -194,7 +184,7 @@ end
 function paths.rmall(path, confirmation)
   path = withoutFinalSlashes(checked(path))
   if confirmation ~= 'yes' then return nil, "paths.rmall: the second argument must be 'yes'" end
-  return removeTree(path)
+  return labelled(path, system.removeAll(path))
 end
 
 -- Its finalizer removes the temporary files when Lua closes.
@@ -221,7 +211,7 @@ function paths.findprogram(...)
   for _, name in ipairs({ ... }) do
     for folder in (os.getenv('PATH') or ''):gmatch(WINDOWS and '[^;]+' or '[^:]+') do
       local path = paths.concat(folder, checked(name) .. (WINDOWS and '.exe' or ''))
-      if paths.filep(path) and system.isExecutable(path) then return path end
+      if system.isExecutable(path) then return path end
     end
   end
   return nil
@@ -229,7 +219,7 @@ end
 
 ---@return string? folder of the Lua interpreter
 function paths.execdir()
-  local program = system.readLink('/proc/self/exe') or paths.findprogram('luajit')
+  local program = system.program()
   return program and paths.dirname(program)
 end
 
@@ -248,7 +238,7 @@ end
 ---@return string? path of the calling file, or of `name` taken from that file's folder
 function paths.thisfile(name, depth)
   local file = callerFile(depth)
-  if name then return beside(file, checked(name)) end
+  if type(name) == 'string' then return beside(file, checked(name)) end
   return file and paths.concat(file)
 end
 

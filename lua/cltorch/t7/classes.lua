@@ -1,5 +1,6 @@
 -- Decides which class stands in for a class named in a file, and which methods move its data.
 
+local arrays = require 'cltorch.t7.arrays'
 local hooks = require 'cltorch.t7.hooks'
 
 local classes = {}
@@ -26,28 +27,16 @@ local function factoryOf(name)
   return type(debug.getregistry()[name]) == 'table' and torch.factory(name) or nil
 end
 
-local function hasDevice()
-  local module = package.loaded.cltorch
-  return factoryOf('torch.ClStorage') ~= nil and module.getDeviceCount() > 0
+local BUILT_IN = { ['torch.Generator'] = hooks.generator }
+for name, class in pairs(arrays) do
+  BUILT_IN[name] = hooks[class.array:lower()]
 end
 
-local ARRAYS = { Tensor = hooks.tensor, Storage = hooks.storage }
-local ELEMENTS = { '', 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Float', 'Double' }
-
--- For every tensor and storage class: where it lives, what it holds, and its hooks.
-local BUILT_IN = { ['torch.Generator'] = { hooks = hooks.generator } }
-for array, methods in pairs(ARRAYS) do
-  for _, place in ipairs { '', 'Cl', 'Cuda' } do
-    for _, element in ipairs(ELEMENTS) do
-      BUILT_IN['torch.' .. place .. element .. array] = {
-        array = array,
-        place = place,
-        element = element == '' and 'Float' or element,
-        hooks = methods,
-      }
-    end
-  end
-  BUILT_IN['torch.' .. array] = nil
+-- Whether the current device has this type. Only doubles are optional.
+local function deviceHolds(class)
+  local storage = arrays[class.device].storage
+  if not factoryOf(storage) or package.loaded.cltorch.getDeviceCount() == 0 then return false end
+  return class.element ~= 'Double' or pcall(torch.getconstructortable(storage), 1)
 end
 
 ---The tensor or storage class that stands in for a stored one. Other names come back unchanged.
@@ -55,14 +44,13 @@ end
 ---@param device 'host'|'cl'|nil
 ---@return string
 function classes.place(name, device)
-  local stored = BUILT_IN[name]
-  if not (stored and stored.array) then return name end
-  if device == nil then
-    if stored.place == '' or (stored.place == 'Cuda' and factoryOf(name)) then return name end
-    device = hasDevice() and 'cl' or 'host'
-  end
-  local onDevice = device == 'cl' and stored.element == 'Float'
-  return 'torch.' .. (onDevice and 'Cl' or stored.element) .. stored.array
+  local stored = arrays[name]
+  if not stored then return name end
+  if device == 'host' then return stored.host end
+  if device == 'cl' and stored.element == 'Float' then return stored.device end
+  if stored.place == '' then return name end
+  if stored.place == 'Cuda' and not device and factoryOf(name) then return name end
+  return deviceHolds(stored) and stored.device or stored.host
 end
 
 -- Returns why the class's package would not load, if it would not.
@@ -81,11 +69,13 @@ end
 
 ---@param name string as stored
 ---@param device 'host'|'cl'|nil
----@param file table passed to the factories that scripts define, as Torch7 does
+---@param file table passed to the factory, as Torch7 does
 ---@return any object still empty
 ---@return function? upgrade
 function classes.instantiate(name, device, file)
   name = classes.place(name, device)
+  local builtIn = BUILT_IN[name] and factoryOf(name)
+  if builtIn then return builtIn(arrays[name] and file) end
   local reason = loadProvider(name)
   local alias = not factoryOf(name) and classes.aliases[name]
   if alias then reason = loadProvider(alias.class) end
@@ -94,7 +84,6 @@ function classes.instantiate(name, device, file)
     local cure = reason or 'require the package that defines it before loading'
     error(('unknown Torch class <%s>: %s'):format(printable(name), cure), 0)
   end
-  if BUILT_IN[name] then return factory() end
   return factory(file), alias and alias.upgrade or nil
 end
 
@@ -117,7 +106,7 @@ function classes.method(name, action)
   if type(method) ~= 'function' then method = nil end
   -- Real Torch7's C methods accept only its own files, and check nothing that they read.
   local builtIn = BUILT_IN[name]
-  if builtIn and (not method or isNative[method]) then return builtIn.hooks[action] end
+  if builtIn and (not method or isNative[method]) then return builtIn[action] end
   return method
 end
 

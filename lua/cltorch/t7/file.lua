@@ -1,45 +1,36 @@
 -- The methods of torch.File, over any stream. They need no class system, so that cltorch.load and
 -- cltorch.save can use them beside real Torch7's own files.
 
-local Codec = require 'cltorch.t7.codec'
 local Reader = require 'cltorch.t7.reader'
 local Writer = require 'cltorch.t7.writer'
-local ascii = require 'cltorch.t7.ascii'
-local binary = require 'cltorch.t7.binary'
 local ffi = require 'ffi'
-local kinds = require 'cltorch.t7.kinds'
-
-local NEWLINE = ('\n'):byte()
-local CHUNK = 65536
+local native = require('cltorch.load_native').file
 
 ---@class torch.File
----@field codec cltorch.Codec
+---@field stream userdata the native file, which holds the encoding and the position
 ---@field name string? what errors call the file
 local File = {}
 
-local function openCodec(self)
+local function opened(self)
   if self.closed then error('attempt to use a closed file', 0) end
-  self.codec.stream:refresh()
-  return self.codec
+  return self.stream
 end
 
 local function reading(self)
-  local codec = openCodec(self)
-  if not self.readable then error('attempt to read in a write-only file', 0) end
-  return codec
+  if opened(self) and self.readable then return self.stream end
+  error('attempt to read in a write-only file', 0)
 end
 
 local function writing(self)
-  local codec = openCodec(self)
-  if not self.writable then error('attempt to write in a read-only file', 0) end
-  return codec
+  if opened(self) and self.writable then return self.stream end
+  error('attempt to write in a read-only file', 0)
 end
 
 -- Settings --------------------------------------------------------------------------------------
 
 local SETTERS = {
-  ascii = { 'encoding', ascii },
-  binary = { 'encoding', binary },
+  ascii = { 'binary', false },
+  binary = { 'binary', true },
   autoSpacing = { 'spaced', true },
   noAutoSpacing = { 'spaced', false },
   quiet = { 'quiet', true },
@@ -50,23 +41,19 @@ local SETTERS = {
   bigEndianEncoding = { 'swapped', ffi.abi('le') },
 }
 
-local GETTERS = {
-  isBinary = { 'encoding', binary },
-  isAutoSpacing = { 'spaced', true },
-  isQuiet = { 'quiet', true },
-  hasError = { 'failed', true },
-}
+local GETTERS =
+  { isBinary = 'binary', isAutoSpacing = 'spaced', isQuiet = 'quiet', hasError = 'failed' }
 
 for method, setting in pairs(SETTERS) do
   File[method] = function(self)
-    self.codec[setting[1]] = setting[2]
+    native.setFlag(self.stream, setting[1], setting[2])
     return self
   end
 end
 
-for method, setting in pairs(GETTERS) do
+for method, flag in pairs(GETTERS) do
   File[method] = function(self)
-    return self.codec[setting[1]] == setting[2]
+    return native.flag(self.stream, flag)
   end
 end
 
@@ -80,8 +67,9 @@ end
 
 ---@param size 0|4|8 bytes in each long of a binary file; 0 means 8
 function File:longSize(size)
+  size = tonumber(size)
   if size ~= 0 and size ~= 4 and size ~= 8 then error('the size of a long is 0, 4 or 8', 2) end
-  openCodec(self).longSize = size == 4 and 4 or 8
+  native.setFlag(opened(self), 'narrow', size == 4)
   return self
 end
 
@@ -99,65 +87,66 @@ end
 
 ---@return number position of the next byte, from 1
 function File:position()
-  return openCodec(self).stream.offset + 1
+  return native.offset(opened(self)) + 1
 end
 
 ---@param position number from 1
 function File:seek(position)
-  local codec = openCodec(self)
-  if not (type(position) == 'number' and position >= 1) then
-    error('position has to be greater than 0', 2)
-  end
-  if not (position < 2 ^ 53 and codec.stream:seek(math.floor(position) - 1)) then
-    codec:fail('unable to seek to position %.0f', position)
-  end
+  local stream, number = opened(self), tonumber(position)
+  if not (number and number >= 1) then error('position has to be greater than 0', 2) end
+  native.seek(stream, math.floor(number) - 1)
   return self
 end
 
 function File:seekEnd()
-  local codec = openCodec(self)
-  if not codec.stream:seek() then codec:fail('unable to seek to the end of the file') end
+  native.seek(opened(self))
   return self
 end
 
-local function finishWriting(self, codec, done, reason)
-  if not done then codec:fail('write error in <%s>: %s', self.name, reason) end
+-- Native functions put their place and their own name first, which mean nothing to the caller.
+local function cause(problem)
+  local message = tostring(problem)
+  local name, rest = message:gsub('^[^\n]-:%d+: ', '', 1):match('^(%a+): (.*)$')
+  return native[name] and rest or message
+end
+
+local function finishWriting(self, finish, stream)
+  local done, problem = pcall(finish, stream)
+  if not done then error(('cannot write <%s>: %s'):format(self.name, cause(problem)), 0) end
   return self
 end
 
 function File:synchronize()
-  local codec = openCodec(self)
-  return finishWriting(self, codec, codec.stream:flush())
+  return finishWriting(self, native.flush, opened(self))
 end
 
 function File:close()
-  local codec = openCodec(self)
+  local stream = opened(self)
   self.closed = true
-  return finishWriting(self, codec, codec.stream:close())
+  return finishWriting(self, native.close, stream)
 end
 
 -- Numbers and text ------------------------------------------------------------------------------
 
-for name, kind in pairs(kinds) do
-  local storageName = name .. 'Storage'
+for _, element in ipairs { 'Byte', 'Char', 'Short', 'Int', 'Long', 'Float', 'Double' } do
+  local storageName = element .. 'Storage'
   local storageClass = 'torch.' .. storageName
 
   -- With no argument one number, with a count a new storage, with a storage the count read.
-  File['read' .. name] = function(self, target)
-    local codec = reading(self)
-    if target == nil then return codec:readNumber(kind) end
-    if type(target) == 'number' and target >= 0 then
-      return codec:readResizing(kind, torch[storageName](), math.floor(target))
-    end
-    if torch.typename(target) == storageClass then return (codec:readStorage(kind, target)) end
+  File['read' .. element] = function(self, target)
+    local stream = reading(self)
+    if target == nil then return native.read(stream, element) end
+    if torch.typename(target) == storageClass then return native.read(stream, target) end
+    local count = tonumber(target)
+    if count and count >= 0 then return native.read(stream, element, count) end
     error(('nothing, a count or a %s expected'):format(storageName), 2)
   end
 
   -- Takes a number or a storage, and returns the count written.
-  File['write' .. name] = function(self, value)
-    local codec, number = writing(self), tonumber(value)
-    if number then return codec:writeNumber(kind, number) end
-    if torch.typename(value) == storageClass then return (codec:writeStorage(kind, value)) end
+  File['write' .. element] = function(self, value)
+    local stream, number = writing(self), tonumber(value)
+    if number then return native.write(stream, element, number) end
+    if torch.typename(value) == storageClass then return native.write(stream, value) end
     error(('a number or a %s expected'):format(storageName), 2)
   end
 end
@@ -170,83 +159,68 @@ function File:writeBool(value)
   self:writeInt(value and 1 or 0)
 end
 
--- Each returns nil at the end of the file.
-local TEXT_READERS = {}
-
-TEXT_READERS['*l'] = function(stream)
-  local characters, byte = {}, stream:getByte()
-  if byte < 0 then return nil end
-  while byte >= 0 and byte ~= NEWLINE do
-    characters[#characters + 1] = string.char(byte)
-    byte = stream:getByte()
-  end
-  return table.concat(characters)
-end
-
-TEXT_READERS['*a'] = function(stream)
-  local pieces, chunk = {}, ffi.new('char[?]', CHUNK)
-  repeat
-    local count = stream:read(chunk, CHUNK)
-    pieces[#pieces + 1] = ffi.string(chunk, count)
-  until count < CHUNK
-  return pieces[1] ~= '' and table.concat(pieces) or nil
-end
-
 ---@param format '*l'|'*a' the next line, or all that is left
 ---@return string
 function File:readString(format)
-  local codec = reading(self)
-  local read = type(format) == 'string' and TEXT_READERS[format:sub(1, 2)]
-  if not read then error("format must be '*a' or '*l'", 2) end
-  local text = read(codec.stream)
-  if not text then codec:failRead(0, 1) end
-  return text or ''
+  local stream, letter = reading(self), type(format) == 'string' and format:match('^%*([al])')
+  if not letter then error("format must be '*a' or '*l'", 2) end
+  return native.readText(stream, letter == 'l')
 end
 
----@param text string
+---@param text string|number
 ---@return integer count
 function File:writeString(text)
-  local codec = writing(self)
+  local stream = writing(self)
+  if type(text) == 'number' then text = tostring(text) end
   if type(text) ~= 'string' then error('a string expected, got ' .. type(text), 2) end
-  local written = codec.stream:write(text, #text)
-  if written < #text then codec:failWrite(written, #text) end
-  return written
+  return native.writeText(stream, text) and #text or 0
 end
 
 -- Objects ---------------------------------------------------------------------------------------
 
--- Runs the outermost read or write, during which no failure is quiet.
-local function attempt(codec, walker, method, ...)
-  codec.strict, codec.truncated = true, false
+-- Runs the outermost read or write, during which no failure is quiet. Returns whether the caller
+-- goes on, and the result or the cause.
+local function attempt(self, walker, method, ...)
+  local stream = self.stream
+  self.inObject = true
+  native.setFlag(stream, 'strict', true)
+  native.setFlag(stream, 'exhausted', false)
   local done, result = pcall(method, walker, ...)
-  codec.strict, walker.depth = false, 0
-  return done, result
+  self.inObject, walker.depth = false, 0
+  if self.closed then error('the file was closed inside an object', 0) end
+  native.setFlag(stream, 'strict', false)
+  if done then return true, result end
+  if self:isQuiet() and native.flag(stream, 'exhausted') then return true, nil end
+  return false, cause(result)
 end
 
 ---@return any value nil at the end of a quiet file
 function File:readObject()
-  local codec = reading(self)
+  local stream = reading(self)
   self.reader = self.reader or Reader.new(self)
-  if codec.strict then return self.reader:read() end
+  if self.inObject then return self.reader:read() end
 
-  local done, result = attempt(codec, self.reader, self.reader.read)
+  local start = native.offset(stream)
+  local done, result = attempt(self, self.reader, self.reader.read)
   if done then return result end
-  if codec.quiet and codec.truncated then return nil end
-  local message = 'cannot read <%s> at offset %.0f: %s'
-  error(message:format(self.name, codec.stream.offset, tostring(result)), 0)
+  if start == 0 then
+    local strangers = require 'cltorch.t7.strangers'
+    local stranger = strangers.describe(native.beginning(stream, strangers.BYTES) or '?')
+    if stranger then result = result .. '; ' .. stranger end
+  end
+  error(('cannot read <%s> at offset %.0f: %s'):format(self.name, native.offset(stream), result), 0)
 end
 
 ---@param value any
 ---@param name string? what errors call the value
 ---@param hook (fun(value: any): any)? replaces each value before it is written
 function File:writeObject(value, name, hook)
-  local codec = writing(self)
+  writing(self)
   self.writer = self.writer or Writer.new(self)
-  if codec.strict then return self.writer:write(value, name, hook) end
+  if self.inObject then return self.writer:write(value, name, hook) end
 
-  local done, result = attempt(codec, self.writer, self.writer.write, value, name, hook)
-  if done or (codec.quiet and codec.stream.failure) then return end
-  error(('cannot write <%s>: %s'):format(self.name, tostring(result)), 0)
+  local done, problem = attempt(self, self.writer, self.writer.write, value, name, hook)
+  if not done then error(('cannot write <%s>: %s'):format(self.name, problem), 0) end
 end
 
 ---@return integer? tag nil if `writeObject` would refuse the value itself
@@ -257,7 +231,7 @@ end
 local MODES = { r = true, w = true, rw = true }
 local Classless = { __index = File }
 
-local file = { methods = File }
+local file = { methods = File, cause = cause }
 
 ---@param mode any
 ---@return boolean
@@ -265,14 +239,14 @@ function file.isMode(mode)
   return MODES[mode] == true
 end
 
----@param stream cltorch.Stream
+---@param stream userdata from one of the native functions that open a file
 ---@param name string
 ---@param mode 'r'|'w'|'rw'
 ---@param class table? a metatable that leads to the methods
 ---@return torch.File
 function file.open(stream, name, mode, class)
   return setmetatable({
-    codec = Codec.new(stream),
+    stream = stream,
     name = name,
     readable = mode ~= 'w',
     writable = mode ~= 'r',

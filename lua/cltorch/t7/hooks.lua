@@ -1,125 +1,92 @@
 -- The `read` and `write` methods of tensors, storages and generators. They take our files and,
 -- for the device classes, real Torch7's too.
 
-local kinds = require 'cltorch.t7.kinds'
-
-local MOST_ELEMENTS = 2 ^ 53
+local arrays = require 'cltorch.t7.arrays'
+local native = require('cltorch.load_native').file
 
 local function corrupt(message, ...)
   error(message:format(...), 0)
 end
 
 -- Only our files have one.
-local function codecOf(file)
-  return type(file) == 'table' and file.codec or nil
-end
-
-local ELEMENT_NAMES = setmetatable({}, {
-  __index = function(names, class)
-    local element = class:gsub('^torch%.Cl', ''):gsub('^torch%.Cuda', ''):gsub('^torch%.', '')
-    names[class] = element == 'Storage' and 'Float' or element:gsub('Storage$', '')
-    return names[class]
-  end,
-})
-
--- Returns the kind in which a storage is stored, and the host storage class to pass it through
--- if its own memory will not do.
-local function storedAs(storage, file)
-  local class = torch.typename(storage)
-  local element = ELEMENT_NAMES[class]
-  if element == 'Half' and not file:isBinary() then return kinds.Float, torch.FloatStorage end
-  local host = element .. 'Storage'
-  return kinds[element] or kinds.Short, class ~= 'torch.' .. host and torch[host] or nil
-end
-
-local function readElements(file, kind, storage, count, what)
-  local codec = codecOf(file)
-  if codec then
-    codec:expect(kind, count, what)
-    return codec:readResizing(kind, storage, count)
-  end
-  if count < 0 then corrupt('%s has the negative length %.0f', what, count) end
-  file['read' .. kind.name](file, storage:resize(count))
-  return storage
+local function streamOf(file)
+  return type(file) == 'table' and file.stream or nil
 end
 
 local storageHooks = {}
 
+-- A device storage goes through its host twin, whose methods know the host's own files.
 function storageHooks.write(storage, file)
-  local kind, Staging = storedAs(storage, file)
-  local count = storage:size()
-  file:writeLong(count)
-  if count == 0 then return end
-  if Staging then storage = Staging(count):copy(storage) end
-  local codec = codecOf(file)
-  if codec then
-    codec:writeStorage(kind, storage)
-  else
-    file['write' .. kind.name](file, storage)
+  local class, stream = arrays[torch.typename(storage)], streamOf(file)
+  if class.place ~= '' then
+    storage = torch.getconstructortable(class.host)(storage:size()):copy(storage)
+    if not stream then return storage:write(file) end
   end
+  file:writeLong(storage:size())
+  native.write(stream, storage)
 end
 
 function storageHooks.read(storage, file)
-  local kind, Staging = storedAs(storage, file)
-  local host =
-    readElements(file, kind, Staging and Staging() or storage, file:readLong(), 'a storage')
-  if not Staging then return end
-  storage:resize(host:size())
-  if host:size() > 0 then storage:copy(host) end
+  local class, stream = arrays[torch.typename(storage)], streamOf(file)
+  local onHost = class.place == ''
+  local host = onHost and storage or torch.getconstructortable(class.host)()
+  if stream or onHost then
+    native.read(stream, host:resize(native.readStorageLength(stream, class.element)))
+  else
+    host:read(file)
+  end
+  if not onHost then storage:resize(host:size()):copy(host) end
 end
 
 local tensorHooks = {}
 
 function tensorHooks.write(tensor, file)
-  file:writeInt(tensor:dim())
-  if tensor:dim() > 0 then
-    file:writeLong(tensor:size())
-    file:writeLong(tensor:stride())
+  local stream = streamOf(file)
+  -- Beside cutorch, its tensors are not ours to look into.
+  if stream and arrays[torch.typename(tensor)].place ~= 'Cuda' then
+    native.writeLayout(stream, tensor)
+  else
+    file:writeInt(tensor:dim())
+    if tensor:dim() > 0 then
+      file:writeLong(tensor:size())
+      file:writeLong(tensor:stride())
+    end
+    file:writeLong(tensor:storageOffset())
   end
-  file:writeLong(tensor:storageOffset())
   file:writeObject((tensor:storage()))
 end
 
--- Returns the number of elements, and the position of the last one in the storage.
-local function measure(sizes, strides, offset)
-  local count, last = 1, offset
-  for d = 1, sizes:size() do
-    local size, stride = sizes[d], strides[d]
-    if size < 0 or stride < 0 or stride >= MOST_ELEMENTS then
-      corrupt('dimension %d of a tensor has size %.0f and stride %.0f', d, size, stride)
-    end
-    count, last = count * size, last + (size - 1) * stride
-    if count >= MOST_ELEMENTS then corrupt('a tensor has 2^53 elements or more') end
+-- Reads the tensor's storage, which must have `extent` elements. The rest is the layout.
+local function attach(tensor, file, extent, offset, ...)
+  local storage = file:readObject()
+  if storage == nil and extent == 0 then return end
+  local name = torch.typename(tensor)
+  if torch.typename(storage) ~= arrays[name].storage then
+    corrupt('the storage of a %s is a %s', name, torch.type(storage))
   end
-  return count, last
+  local size = storage:size()
+  if extent > size then
+    corrupt('a tensor reaches element %.0f of a storage of %.0f', extent, size)
+  end
+  if extent > 0 then return tensor:set(storage, offset, ...) end
+  -- Empty tensors can share a storage on purpose, to reuse one buffer when they grow.
+  tensor:set(storage, math.min(offset, size + 1), torch.LongStorage())
 end
 
-local function checkStorageClass(tensor, storage)
-  local class = torch.typename(tensor)
-  if torch.typename(storage) ~= class:sub(1, -#'Tensor' - 1) .. 'Storage' then
-    corrupt('the storage of a %s is a %s', class, torch.type(storage))
-  end
+local function readForeignLayout(file)
+  local rank = file:readInt()
+  if rank < 0 then corrupt('a shape has the negative length %d', rank) end
+  local sizes = file:readLong(rank)
+  local strides = file:readLong(rank)
+  return native.checkLayout(sizes, strides, file:readLong())
 end
 
 function tensorHooks.read(tensor, file)
-  local dimensions = file:readInt()
-  local sizes = readElements(file, kinds.Long, torch.LongStorage(), dimensions, 'a shape')
-  local strides = readElements(file, kinds.Long, torch.LongStorage(), dimensions, 'a shape')
-  local offset = file:readLong()
-  local count, last = measure(sizes, strides, offset)
-  if offset < 1 then corrupt('a tensor has the storage offset %.0f', offset) end
-
-  local storage = file:readObject()
-  if dimensions > 0 and count > 0 then
-    checkStorageClass(tensor, storage)
-    if last > storage:size() then
-      corrupt('a tensor reaches element %.0f of a storage of %.0f', last, storage:size())
-    end
-    tensor:set(storage, offset, sizes, strides)
-  elseif storage ~= nil then
-    -- Empty tensors can share a storage on purpose, to reuse one buffer when they grow.
-    checkStorageClass(tensor, storage)
-    tensor:set(storage, math.min(offset, storage:size() + 1), torch.LongStorage())
+  local stream = streamOf(file)
+  if stream then
+    attach(tensor, file, native.readLayout(stream))
+  else
+    attach(tensor, file, readForeignLayout(file))
   end
 end
 

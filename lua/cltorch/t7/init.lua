@@ -1,11 +1,7 @@
 -- Loading and saving whole .t7 files, in both hosts.
 
-local disk = require 'cltorch.t7.disk'
-local ffi = require 'ffi'
 local file = require 'cltorch.t7.file'
-local memory = require 'cltorch.t7.memory'
-
-local CHUNK = 65536
+local native = require('cltorch.load_native').file
 
 ---@class cltorch.LoadOptions
 ---@field format 'binary'|'ascii'|'b32'|'b64'|nil recognised by default
@@ -38,7 +34,9 @@ end
 
 -- Accepts an options table, or Torch7's positional format and `referenced`.
 local function parseOptions(allowed, options, referenced)
-  if type(options) ~= 'table' then options = { format = options, referenced = referenced } end
+  if type(options) ~= 'table' then
+    options = { format = options or nil, referenced = referenced }
+  end
   for name, value in pairs(options) do
     checkOption(name, value, allowed[name])
   end
@@ -54,49 +52,48 @@ end
 
 -- Reading ---------------------------------------------------------------------------------------
 
--- A binary file starts with a tag below 9, and an ASCII file with a digit.
+-- A binary file starts with a tag below 9, and an ASCII file with a line that holds that digit.
 local function looksLikeText(stream)
-  local byte = stream:getByte()
-  stream:ungetByte(byte)
-  return byte >= ('0'):byte() and byte <= ('8'):byte()
+  return (native.beginning(stream, 2) or ''):find('^[0-8][\r\n]') ~= nil
 end
 
 local function tryReading(stream, name, options, format)
-  stream:seek(0)
   local source = file.open(stream, name, 'r'):referenced(options.referenced ~= false)
-  if format ~= 'ascii' then source:binary():longSize(format == 'b32' and 4 or 8) end
+  source:seek(1):longSize(format == 'b32' and 4 or 8)
+  native.setFlag(stream, 'binary', format ~= 'ascii')
   file.setOptions(source, options)
   local done, result = pcall(source.readObject, source)
-  local whole = done and stream:available(1) == 0
   return {
     done = done,
     result = result,
-    whole = whole,
-    offset = stream.offset,
-    codec = source.codec,
+    whole = done and native.atEnd(stream),
+    truncated = native.flag(stream, 'exhausted'),
+    offset = native.offset(stream),
+    longs = native.takeLongs(stream),
   }
 end
 
 -- A file cut four bytes short, whose only long is near its end, also parses with 4-byte longs.
 local function mayBeTruncated(wide, narrow)
-  return wide.truncated
-    and narrow.longsRead == 1
-    and (wide.lastLong or narrow.lastLong) == narrow.lastLong
+  local last = narrow.longs.last
+  return wide.truncated and narrow.longs.count == 1 and (wide.longs.last or last) == last
 end
 
 -- Nothing in a file states the width of its longs, but the wrong width does not parse to its end.
 local function tryBothWidths(stream, name, options)
   local wide = tryReading(stream, name, options, 'b64')
-  if wide.whole or not wide.codec.metLong then return wide end
+  if wide.whole or not wide.longs.met then return wide end
   local narrow = tryReading(stream, name, options, 'b32')
   if narrow.done then
-    return narrow.whole and not mayBeTruncated(wide.codec, narrow.codec) and narrow or wide
+    return narrow.whole and not mayBeTruncated(wide, narrow) and narrow or wide
   end
   -- The reading that got further has the error worth reporting.
   return not wide.done and narrow.offset > wide.offset and narrow or wide
 end
 
-local function readFrom(stream, name, options)
+local function readAnyFormat(stream, name, options)
+  local seekable, problem = pcall(native.makeSeekable, stream)
+  if not seekable then error(('cannot read <%s>: %s'):format(name, file.cause(problem)), 0) end
   local format = options.format or (looksLikeText(stream) and 'ascii' or 'binary')
   local outcome = format == 'binary' and tryBothWidths(stream, name, options)
     or tryReading(stream, name, options, format)
@@ -104,21 +101,11 @@ local function readFrom(stream, name, options)
   return outcome.result
 end
 
--- A pipe has no size to check lengths against, and cannot be read twice.
-local function buffered(stream)
-  local copy, chunk = memory.open(), ffi.new('char[?]', CHUNK)
-  repeat
-    local count = copy:write(chunk, stream:read(chunk, CHUNK))
-  until count < CHUNK
-  copy:seek(0)
-  return copy
-end
-
-local function readHandle(handle, path, options)
-  local _, reason = handle:read(0)
-  if reason then error(('cannot read <%s>: %s'):format(path, reason), 0) end
-  local stream = disk.open(handle)
-  return readFrom(stream.seekable and stream or buffered(stream), path, options)
+local function readAndClose(stream, name, options)
+  local done, result = pcall(readAnyFormat, stream, name, options)
+  native.close(stream)
+  if not done then error(result, 0) end
+  return result
 end
 
 local t7 = {}
@@ -130,14 +117,9 @@ local t7 = {}
 ---@return any
 function t7.load(path, options, referenced)
   path, options = checkPath(path), parseOptions(LOAD_OPTIONS, options, referenced)
-  local handle, reason = io.open(path, 'rb')
-  if not handle then
-    error(('cannot open <%s> in mode r: %s'):format(path, reason:match('[^:]*$'):sub(2)), 2)
-  end
-  local done, result = pcall(readHandle, handle, path, options)
-  handle:close()
-  if not done then error(result, 0) end
-  return result
+  local stream, reason = native.openDisk(path, 'r')
+  if not stream then error(('cannot open <%s> in mode r: %s'):format(path, reason), 2) end
+  return readAndClose(stream, path, options)
 end
 
 ---Loads the object in serialised bytes.
@@ -148,17 +130,15 @@ function t7.deserialize(bytes, options)
   if type(bytes) ~= 'string' and torch.typename(bytes) ~= 'torch.CharStorage' then
     error('a string or a CharStorage expected, got ' .. torch.type(bytes), 2)
   end
-  return readFrom(memory.view(bytes), 'memory', parseOptions(LOAD_OPTIONS, options))
+  return readAndClose(native.openCopy(bytes), 'memory', parseOptions(LOAD_OPTIONS, options))
 end
 
 -- Writing ---------------------------------------------------------------------------------------
 
-local function writeTo(stream, name, value, options)
-  local target = file.open(stream, name, 'w'):referenced(options.referenced ~= false)
+local function write(target, value, options)
   if options.format ~= 'ascii' then target:binary() end
-  target:writeObject(value)
-  target:synchronize()
-  return stream
+  target:referenced(options.referenced ~= false):writeObject(value)
+  return target
 end
 
 ---Saves an object. Whatever goes wrong, a previous file of that name stays as it was.
@@ -168,18 +148,21 @@ end
 ---@param referenced boolean? after a format
 function t7.save(path, value, options, referenced)
   path, options = checkPath(path), parseOptions(SAVE_OPTIONS, options, referenced)
-  require('cltorch.t7.replace')(path, function(handle)
-    writeTo(disk.open(handle), path, value, options)
-  end)
+  local function open(draft)
+    local stream, reason = native.openDisk(draft, 'w')
+    return stream and file.open(stream, path, 'w'), reason
+  end
+  require('cltorch.t7.replace')(path, function(target)
+    write(target, value, options)
+  end, open)
 end
 
 ---@param value any
 ---@param options cltorch.SaveOptions|string|nil or only the format
 ---@return any storage a CharStorage of the bytes that `save` would write
 function t7.serializeToStorage(value, options)
-  local stream = writeTo(memory.open(), 'memory', value, parseOptions(SAVE_OPTIONS, options))
-  stream.storage:resize(stream.length)
-  return stream.storage
+  local target = file.open(native.openCopy(''), 'memory', 'w')
+  return native.storage(write(target, value, parseOptions(SAVE_OPTIONS, options)).stream, false)
 end
 
 ---@param value any

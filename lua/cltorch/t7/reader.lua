@@ -2,14 +2,15 @@
 -- later objects may refer to earlier ones.
 
 local classes = require 'cltorch.t7.classes'
-local kinds = require 'cltorch.t7.kinds'
 local layout = require 'cltorch.t7.layout'
+local native = require('cltorch.load_native').file
 
-local Int, Double = kinds.Int, kinds.Double
-local descend = layout.descend
+local descend, readItem = layout.descend, native.readItem
 
 local SKIPPED = {} -- holds the index of a function that was left out
-local SKIP_HINT = "cltorch.load(path, {functions = '%s'}) loads the rest"
+local REFUSAL = 'the file holds a function, which functions=false refuses; '
+  .. "cltorch.load(path, {functions = 'skip'}) loads the rest"
+local FOREIGN_WARNING = 'Warning: the functions in <%s> are left out: they are %s\n'
 
 ---@class cltorch.Reader
 ---@field options cltorch.LoadOptions
@@ -22,7 +23,7 @@ Reader.__index = Reader
 function Reader.new(file)
   return setmetatable({
     file = file,
-    codec = file.codec,
+    stream = file.stream,
     options = {},
     depth = 0,
     objects = {},
@@ -44,8 +45,7 @@ local function remember(self, index, value)
 end
 
 local function readTable(self, depth, index)
-  local count = self.codec:readNumber(Int)
-  self.codec:expect(Int, count, 'a table')
+  local count = native.readTableLength(self.stream)
   local result = remember(self, index, {})
   for _ = 1, count do
     local skipped = self.skipped
@@ -65,16 +65,15 @@ end
 -- Returns nil for a function to leave out.
 local function loadFunction(self)
   local policy = self.options.functions
-  if policy == false then
-    corrupt('the file holds a function, which functions=false refuses; ' .. SKIP_HINT, 'skip')
-  end
-  local dump = self.codec:readString('a function')
+  if policy == false then corrupt(REFUSAL) end
+  local dump = native.readDump(self.stream)
   if policy == 'skip' then return nil end
   local bytecode = require 'cltorch.t7.bytecode'
   local foreign = bytecode.foreign(dump)
   if not foreign then return bytecode.load(dump) end
-  if policy ~= 'compatible' then
-    corrupt('a function is %s; ' .. SKIP_HINT, foreign, 'compatible')
+  if policy ~= 'compatible' and not self.warned then
+    self.warned = true
+    io.stderr:write(FOREIGN_WARNING:format(self.file.name, foreign))
   end
 end
 
@@ -112,14 +111,6 @@ end
 
 -- Objects ---------------------------------------------------------------------------------------
 
--- Files from before versions existed have only the name.
-local function readClass(codec)
-  local first = codec:readString('a class version')
-  local version = tonumber(first:match('^V (.*)$'))
-  if not version then return first, 0 end
-  return codec:readString('a class name'), version
-end
-
 local function readFields(object, file)
   local fields = file.reader:read()
   if type(fields) ~= 'table' then
@@ -135,13 +126,13 @@ local function chargeRepeatedFields(self, object)
   for _ in pairs(object) do
     self.repeatedFields = self.repeatedFields + 1
   end
-  if self.repeatedFields > 65536 + self.codec.stream.offset then
+  if self.repeatedFields > 65536 + native.offset(self.stream) then
     corrupt('objects repeat the same fields more often than the file has bytes')
   end
 end
 
 local function readObject(self, depth, index)
-  local name, version = readClass(self.codec)
+  local name, version = native.readClass(self.stream)
   local object, upgrade = classes.instantiate(name, self.options.device, self.file)
   remember(self, index, object)
   local isTable = type(object) == 'table'
@@ -159,33 +150,25 @@ local function readObject(self, depth, index)
     object._type = classes.place(object._type, self.options.device)
   end
   if upgrade then upgrade(object) end
-  self.codec.stream:refresh()
   return object
 end
 
 -- Values ----------------------------------------------------------------------------------------
 
-local INDEXED = {
+local COMPOUND = {
   [layout.TABLE] = readTable,
   [layout.OBJECT] = readObject,
+  [layout.UNSHARED_FUNCTION] = readFunction,
   [layout.LISTED_FUNCTION] = readFunction,
   [layout.FUNCTION] = readFunction,
 }
 
 -- The second result tells whether the value had been read before.
 function readValue(self, depth)
-  local codec = self.codec
-  local tag = codec:readNumber(Int)
-  if tag == layout.STRING then return codec:readString('a string') end
-  if tag == layout.NUMBER then return codec:readNumber(Double) end
-  if tag == layout.BOOLEAN then return codec:readNumber(Int) == 1 end
-  if tag == layout.NIL then return nil end
-  if tag == layout.UNSHARED_FUNCTION then return descend(readFunction, self, depth, nil, tag) end
-
-  local read = INDEXED[tag] or corrupt('unknown type tag %d: not a Torch7 object', tag)
-  local index = codec:readNumber(Int)
+  local plain, tag, index = readItem(self.stream)
+  if not tag then return plain end
   local known = self.file.keepsReferences and self.objects[index]
-  if not known then return descend(read, self, depth, index, tag) end
+  if not known then return descend(COMPOUND[tag], self, depth, index, tag) end
   if not rawequal(known, SKIPPED) then return known, true end
   self.skipped = self.skipped + 1
   return nil

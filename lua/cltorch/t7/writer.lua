@@ -2,10 +2,10 @@
 -- later objects may refer to earlier ones.
 
 local classes = require 'cltorch.t7.classes'
-local kinds = require 'cltorch.t7.kinds'
 local layout = require 'cltorch.t7.layout'
+local native = require('cltorch.load_native').file
 
-local Int, Double = kinds.Int, kinds.Double
+local writePlain, writeWords = native.writePlain, native.writeWords
 
 local LONGEST_PATH = 40
 local UNNAMED_LEVEL = {} -- left out of paths
@@ -27,7 +27,7 @@ Writer.__index = Writer
 function Writer.new(file)
   return setmetatable({
     file = file,
-    codec = file.codec,
+    stream = file.stream,
     depth = 0,
     names = {},
     count = 0,
@@ -72,16 +72,15 @@ local writeValue
 
 local function nextIndex(self)
   self.count = self.count + 1
-  self.codec:writeNumber(Int, self.count)
   return self.count
 end
 
-local function writeTable(self, depth, value, hook)
+local function writeTable(self, depth, index, value, hook)
   local count = 0
   for _ in next, value do
     count = count + 1
   end
-  self.codec:writeNumber(Int, count)
+  writeWords(self.stream, layout.TABLE, index, count)
   for key, item in next, value do
     writeValue(self, depth, key, nil, hook)
     writeValue(self, depth, item, key, hook)
@@ -95,9 +94,7 @@ end
 -- Functions -------------------------------------------------------------------------------------
 
 local function beginTable(self, count)
-  self.codec:writeNumber(Int, layout.TABLE)
-  nextIndex(self)
-  self.codec:writeNumber(Int, count)
+  writeWords(self.stream, layout.TABLE, nextIndex(self), count)
 end
 
 local function upvalueId(self, fn, position)
@@ -133,8 +130,8 @@ local function writeUpvalues(self, depth, fn, hook)
   end
 end
 
-local function writeFunction(self, depth, fn, hook)
-  self.codec:writeString(string.dump(fn))
+local function writeFunction(self, depth, index, fn, hook)
+  writeWords(self.stream, layout.FUNCTION, index, string.dump(fn))
   layout.descend(writeUpvalues, self, depth, fn, hook)
 end
 
@@ -153,17 +150,15 @@ local function writeFields(self, depth, object, hook)
   writeValue(self, depth, fields, name, hook)
 end
 
-local function writeObject(self, depth, object, hook)
+local function writeObject(self, depth, index, object, hook)
   local name = torch.typename(object)
-  self.codec:writeString('V ' .. (torch.version(object) or 1))
-  self.codec:writeString(name)
+  writeWords(self.stream, layout.OBJECT, index, 'V ' .. (torch.version(object) or 1), name)
   local write = classes.method(name, 'write')
   if write then
     local outerDepth = self.depth
     self.depth = depth
     write(object, self.file)
     self.depth = outerDepth
-    self.codec.stream:refresh()
   elseif type(object) == 'table' then
     writeFields(self, depth, object, hook)
   else
@@ -185,10 +180,10 @@ local function writeShared(self, depth, tag, original, value, hook)
   if type(original) == 'userdata' and torch.typename(original) then
     indices, key = self.pointerIndices, torch.pointer(original)
   end
-  if indices[key] then return self.codec:writeNumber(Int, indices[key]) end
+  if indices[key] then return writeWords(self.stream, tag, indices[key]) end
   indices[key] = nextIndex(self)
   if indices ~= self.indices then self.alive[original] = true end
-  layout.descend(INDEXED[tag], self, depth, value, hook)
+  layout.descend(INDEXED[tag], self, depth, indices[key], value, hook)
 end
 
 local function writeUnshared(self, depth, tag, original, value, hook)
@@ -196,35 +191,23 @@ local function writeUnshared(self, depth, tag, original, value, hook)
     error(('a cycle at %s cannot be written without references'):format(pathTo(self, depth + 1)), 0)
   end
   self.unfinished[original] = true
-  nextIndex(self)
-  layout.descend(INDEXED[tag], self, depth, value, hook)
+  layout.descend(INDEXED[tag], self, depth, nextIndex(self), value, hook)
   self.unfinished[original] = nil
 end
 
 function writeValue(self, depth, original, name, hook)
-  local codec, value = self.codec, original
-  if hook then
-    value = hook(original)
-    codec.stream:refresh()
-  end
+  local value = original
+  if hook then value = hook(original) end
+  if PLAIN_TAGS[type(value)] then return writePlain(self.stream, value) end
+
   self.names[depth + 1] = name
   local tag = Writer.tagOf(value)
   if not tag then
     error(('Unwritable object <%s> at %s'):format(torch.type(value), pathTo(self, depth + 1)), 0)
   end
-
-  codec:writeNumber(Int, tag)
-  if tag == layout.STRING then
-    codec:writeString(value)
-  elseif tag == layout.NUMBER then
-    codec:writeNumber(Double, value)
-  elseif tag == layout.BOOLEAN then
-    codec:writeNumber(Int, value and 1 or 0)
-  elseif tag ~= layout.NIL then
-    if PLAIN_TAGS[type(original)] then original = value end
-    local write = self.file.keepsReferences and writeShared or writeUnshared
-    write(self, depth, tag, original, value, hook)
-  end
+  if PLAIN_TAGS[type(original)] then original = value end
+  local write = self.file.keepsReferences and writeShared or writeUnshared
+  write(self, depth, tag, original, value, hook)
 end
 
 ---Writes a value, inside the current object if there is one.

@@ -1,12 +1,9 @@
 -- torch.File and its three kinds, and the functions that save and load through them.
 
-local disk = require 'cltorch.t7.disk'
 local ffi = require 'ffi'
 local file = require 'cltorch.t7.file'
-local memory = require 'cltorch.t7.memory'
+local native = require('cltorch.load_native').file
 local t7 = require 'cltorch.t7'
-
-local ENOENT = 2
 
 local function checkMode(mode, default)
   mode = mode or default
@@ -26,36 +23,30 @@ local function describer(pattern)
   end
 end
 
-local function openPath(path, mode)
-  if mode ~= 'rw' then return io.open(path, mode .. 'b') end
-  local handle, reason, code = io.open(path, 'r+b')
-  if code == ENOENT then return io.open(path, 'w+b') end
-  return handle, reason
-end
-
 local function openPipe(command, mode)
   if mode == 'rw' then error("a pipe's mode should be 'r' or 'w'", 3) end
-  return io.popen(command, ffi.os == 'Windows' and mode .. 'b' or mode)
+  io.stdout:flush() -- the command may write there too
+  return native.openPipe(command, mode)
 end
 
 -- Defines a class whose constructor takes (name, mode, quiet).
-local function defineHandleFile(torch, className, parentName, open)
+local function defineNamedFile(torch, className, parentName, open)
   local class
   local function constructor(name, mode, quiet)
     if type(name) == 'number' then name = tostring(name) end
     if type(name) ~= 'string' then error('a string expected, got ' .. torch.type(name), 2) end
     mode = checkMode(mode, 'r')
-    local handle, reason = open(name, mode)
-    if handle then return file.open(disk.open(handle), name, mode, class) end
+    local stream, reason = open(name, mode)
+    if stream then return file.open(stream, name, mode, class) end
     if quiet then return nil end
-    error(('cannot open <%s> in mode %s:%s'):format(name, mode, reason:match('[^:]*$')), 2)
+    error(('cannot open <%s> in mode %s: %s'):format(name, mode, reason), 2)
   end
   class = torch.newmetatable(className, parentName, constructor, nil, nil, torch)
   return class
 end
 
 local function defineDiskFiles(torch)
-  local DiskFile = defineHandleFile(torch, 'torch.DiskFile', 'torch.File', openPath)
+  local DiskFile = defineNamedFile(torch, 'torch.DiskFile', 'torch.File', native.openDisk)
   DiskFile.__tostring__ = describer('torch.DiskFile on <$name> [status: $status -- mode $mode]')
 
   function DiskFile.isLittleEndianCPU()
@@ -67,11 +58,11 @@ local function defineDiskFiles(torch)
   end
 
   function DiskFile:noBuffer()
-    self:synchronize().codec.stream.handle:setvbuf('no')
+    native.unbuffer(self.stream)
     return self
   end
 
-  local PipeFile = defineHandleFile(torch, 'torch.PipeFile', 'torch.DiskFile', openPipe)
+  local PipeFile = defineNamedFile(torch, 'torch.PipeFile', 'torch.DiskFile', openPipe)
   PipeFile.__tostring__ = describer('torch.PipeFile on <$name> [status: $status -- mode: $mode]')
 end
 
@@ -85,14 +76,15 @@ local function defineMemoryFile(torch)
     elseif storage:size() == 0 or storage[storage:size()] ~= 0 then
       error('provided CharStorage must be terminated by 0', 2)
     end
-    return file.open(memory.open(storage), 'memory', checkMode(mode, 'rw'), MemoryFile)
+    local stream = storage and native.openShared(storage) or native.openCopy('')
+    return file.open(stream, 'memory', checkMode(mode, 'rw'), MemoryFile)
   end
   MemoryFile = torch.newmetatable('torch.MemoryFile', 'torch.File', constructor, nil, nil, torch)
   MemoryFile.__tostring__ = describer('torch.MemoryFile [status: $status -- mode: $mode]')
 
   ---@return any storage the CharStorage that holds the contents and a final NUL; not a copy
   function MemoryFile:storage()
-    return self:synchronize().codec.stream:share()
+    return native.storage(self.stream, true)
   end
 end
 

@@ -3,8 +3,7 @@
 local ffi = require 'ffi'
 local identity = require 'cltorch.torch.identity'
 local libc = require 'cltorch.libc'
-
-local SC_NPROCESSORS_ONLN = ffi.os == 'Linux' and 84 or 58
+local native = require 'cltorch.load_native'
 
 local utilities = {}
 
@@ -17,8 +16,7 @@ end
 
 ---@return integer
 function utilities.getnumcores()
-  if ffi.os == 'Windows' then return tonumber(os.getenv('NUMBER_OF_PROCESSORS')) or 1 end
-  return math.max(1, tonumber(libc.sysconf(SC_NPROCESSORS_ONLN)))
+  return native.os.cores()
 end
 
 local threadCount
@@ -26,7 +24,8 @@ local threadCount
 ---Records the count for `getnumthreads`. The OpenCL driver decides how many threads really run.
 ---@param count integer
 function utilities.setnumthreads(count)
-  if not tonumber(count) then error('a number of threads expected', 2) end
+  count = tonumber(count)
+  if not count or count ~= count then error('a number of threads expected', 2) end
   threadCount = math.max(1, math.floor(count))
 end
 

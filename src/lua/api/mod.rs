@@ -25,6 +25,7 @@ mod custom;
 mod devices;
 mod diagnosis;
 mod elementwise;
+mod file;
 mod image;
 mod index;
 mod interchange;
@@ -32,6 +33,7 @@ mod lapack;
 mod masked;
 mod nn;
 mod order;
+mod os;
 mod profile;
 mod random;
 mod reduce;
@@ -64,7 +66,8 @@ pub struct Group {
 /// The module's own fields.
 pub const ROOT: &str = "";
 /// The module's tables of functions.
-pub const TARGETS: [&str; 6] = ["tensor", "storage", "torch", "cltorch", "nn", "image"];
+pub const TARGETS: [&str; 8] =
+    ["tensor", "storage", "torch", "cltorch", "nn", "image", "file", "os"];
 
 const BOTH: &[(&str, Style)] = &[("tensor", Style::Method), ("torch", Style::Function)];
 const METHOD: &[(&str, Style)] = &[("tensor", Style::Method)];
@@ -95,6 +98,8 @@ pub fn groups() -> impl Iterator<Item = &'static Group> {
         spatial::GROUPS,
         image::GROUPS,
         interchange::GROUPS,
+        file::GROUPS,
+        os::GROUPS,
     ];
     TOPICS.iter().copied().flatten()
 }
