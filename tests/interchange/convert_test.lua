@@ -14,7 +14,9 @@ local function names(tensors)
 end
 
 local function convert(folder, words)
-  return check.shell(('cd %s && %s --convert %s'):format(check.quote(folder), check.clth, words))
+  -- With no driver to find, so that needing a device would fail.
+  local command = 'cd %s && OCL_ICD_FILENAMES= OCL_ICD_VENDORS="$PWD" %s --convert %s'
+  return check.shell(command:format(check.quote(folder), check.clth, words))
 end
 
 test("a model's weights get PyTorch's names and shapes, without gradients or buffers", function()

@@ -1,5 +1,6 @@
 -- Moves the elements of tensors between files and memory, a piece at a time.
 
+local arrays = require 'cltorch.t7.arrays'
 local native = require 'cltorch.load_native'
 
 local elements = {}
@@ -24,15 +25,14 @@ local STORED = {
 }
 
 local STORED_AS = {
-  ['torch.ByteTensor'] = 'U8',
-  ['torch.CharTensor'] = 'I8',
-  ['torch.ShortTensor'] = 'I16',
-  ['torch.IntTensor'] = 'I32',
-  ['torch.LongTensor'] = 'I64',
-  ['torch.HalfTensor'] = 'F16',
-  ['torch.FloatTensor'] = 'F32',
-  ['torch.ClTensor'] = 'F32',
-  ['torch.DoubleTensor'] = 'F64',
+  Byte = 'U8',
+  Char = 'I8',
+  Short = 'I16',
+  Int = 'I32',
+  Long = 'I64',
+  Half = 'F16',
+  Float = 'F32',
+  Double = 'F64',
 }
 
 local function fail(message, ...)
@@ -134,7 +134,8 @@ end
 ---@return integer[] sizes
 ---@return integer width of an element, in bytes
 function elements.describe(tensor, what)
-  local stored = STORED_AS[torch.type(tensor)]
+  local class = arrays[torch.type(tensor)]
+  local stored = class and class.array == 'Tensor' and STORED_AS[class.element]
   if not stored then fail('%s is a %s, not a tensor', what, torch.type(tensor)) end
   return stored, tensor:dim() > 0 and tensor:size():totable() or { 0 }, STORED[stored][1]
 end

@@ -14,17 +14,42 @@ local NAMES = {
 }
 local FORMATS = { safetensors = true, npy = true, idx = true }
 
+local function chosenFormat(options)
+  if type(options) == 'table' then return options.format end
+  return options
+end
+
 ---@param path string
 ---@param options? table whose `format` overrides the name
 ---@return 'safetensors'|'npy'|'idx'|'t7'
 function interchange.formatOf(path, options)
-  local chosen = options
-  if type(options) == 'table' then chosen = options.format end
+  local chosen = chosenFormat(options)
   if chosen ~= nil or type(path) ~= 'string' then return FORMATS[chosen] and chosen or 't7' end
   for pattern, format in pairs(NAMES) do
     if path:lower():find(pattern) then return format end
   end
   return 't7'
+end
+
+-- Endings that promise a format which we do not write. Torch7 programs use `.bin`, `.dat`, `.net`,
+-- `.model`, `.th` and `.pth` for their own files, so those are missing.
+local OTHER_FORMATS = {}
+for ending in
+  ([[
+  npz pt ckpt pkl pickle joblib onnx pb tflite gguf keras caffemodel prototxt h5 hdf5 hdf he5 mat nc
+  json jsonl csv tsv yaml yml toml xml html htm parquet arrow feather msgpack sqlite pdf lua
+  gz tgz bz2 xz zst lz4 zip tar 7z rar png jpg jpeg gif bmp tif tiff webp ppm pgm pnm svg wav
+]]):gmatch('%S+')
+do
+  OTHER_FORMATS[ending] = true
+end
+
+local function refuseOtherFormat(path, options)
+  local ending = type(path) == 'string' and path:lower():match('%.(%w+)$')
+  if not OTHER_FORMATS[ending] or chosenFormat(options) then return end
+  local message = 'cannot write <%s>: .%s names a format that cltorch.save does not write; end the'
+    .. " name in .t7, .safetensors or .npy, or pass {format = 'binary'} for Torch7's format"
+  error(message:format(path, ending), 0)
 end
 
 local function checkArguments(path, options, extra)
@@ -54,6 +79,16 @@ local function cause(message)
   return (tostring(message):gsub('^[^\n]-:%d+: %a+: ', ''))
 end
 
+-- Says what the file is, if it is recognisably not of the format that it was read as.
+local function strangerIn(handle, name)
+  local strangers = require 'cltorch.t7.strangers'
+  local start = handle:seek('set') and handle:read(strangers.BYTES)
+  local stranger = start and strangers.describe(start)
+  local fits = stranger
+    and (stranger:find("'" .. name .. "'") or name == 'idx' and stranger:find('gzip'))
+  return stranger and not fits and ('not in the format %s: %s'):format(name, stranger)
+end
+
 ---@param path string
 ---@param options? {format?: string, device?: 'host'|'cl'}
 ---@return any value
@@ -72,8 +107,9 @@ function interchange.load(path, options)
   local done, value, metadata = pcall(function()
     return format.read(elements.source(handle, format.gzipped))
   end)
+  local problem = not done and (strangerIn(handle, name) or cause(value))
   handle:close()
-  if not done then error(('cannot read <%s>: %s'):format(path, cause(value)), 0) end
+  if problem then error(('cannot read <%s>: %s'):format(path, problem), 0) end
   if device == 'cl' then value = toDevice(value) end
   if metadata then return value, metadata end
   return value
@@ -85,7 +121,10 @@ end
 ---@param options? {format?: string, metadata?: table<string, string>}
 function interchange.save(path, value, options)
   local name = interchange.formatOf(path, options)
-  if name == 't7' then return require('cltorch.t7').save(path, value, options) end
+  if name == 't7' then
+    refuseOtherFormat(path, options)
+    return require('cltorch.t7').save(path, value, options)
+  end
   local metadata = checkArguments(path, options, name == 'safetensors' and 'metadata').metadata
   if metadata ~= nil and type(metadata) ~= 'table' then error('metadata must be a table', 0) end
   if name == 'safetensors' and torch.isTypeOf(value, 'nn.Module') then
