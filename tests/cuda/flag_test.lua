@@ -35,6 +35,48 @@ test('CUDA tensors are ClTensors under every name', function()
   )
 end)
 
+test('classes are whole again after their serialisation is swapped and swapped back', function()
+  -- As threads.sharedserialize does around each job.
+  check.equal(
+    underFlag([[
+    local theirs = {}
+    for _, word in ipairs { '', 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Double' } do
+      for _, kind in ipairs { 'Tensor', 'Storage' } do
+        local name = 'torch.Cuda' .. word .. kind
+        theirs[name] = {
+          __factory = function(file) return torch.pushudata(file:readLong(), name) end,
+          write = function(self, file) file:writeLong(torch.pointer(self)) self:retain() end,
+          read = function() end,
+        }
+      end
+    end
+    local function swapping(fields, job, value)
+      local function swap()
+        for name, other in pairs(theirs) do
+          local class = torch.getmetatable(name)
+          for _, field in ipairs(fields) do
+            class[field], other[field] = other[field], class[field]
+          end
+        end
+      end
+      swap()
+      local result = job(value)
+      swap()
+      return result
+    end
+    local x = torch.range(1, 500):cuda()
+    for _ = 1, 3 do
+      local job = swapping({ '__factory', '__write', 'write' }, torch.serialize, { x })
+      local shared = swapping({ '__factory', '__read', 'read' }, torch.deserialize, job)[1]
+      local bytes = torch.serialize(x)
+      assert(torch.pointer(shared) == torch.pointer(x))
+      print(#bytes > 2000, torch.deserialize(bytes):sum())
+    end
+  ]]),
+    ('true 125250'):rep(3, ' ')
+  )
+end)
+
 test('integer types convert as on the host, or refuse what float32 cannot hold', function()
   check.equal(
     underFlag([[

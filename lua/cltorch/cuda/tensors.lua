@@ -80,11 +80,40 @@ for _, word in ipairs(native.classWords()) do
   end)
 end
 
-for _, name in ipairs { 'getmetatable', 'getconstructortable', 'setdefaulttensortype' } do
+for _, name in ipairs { 'getconstructortable', 'setdefaulttensortype' } do
   local plain = torch[name]
   torch[name] = function(className)
     return plain(tensors.standIn(className))
   end
+end
+
+-- threads.sharedserialize swaps these fields of each CUDA class for its own, and later swaps them
+-- back in the same order. That restores a class only if just one of the names reaches it.
+local SERIALISATION = { __factory = true, __read = true, __write = true, read = true, write = true }
+
+local function withOwnSerialisation(class)
+  return setmetatable({}, {
+    __index = class,
+    __newindex = function(view, key, value)
+      rawset(SERIALISATION[key] and view or class, key, value)
+    end,
+  })
+end
+
+local metatables, getMetatable = {}, torch.getmetatable
+for name, standIn in pairs(standIns) do
+  local isFloat = name == 'torch.CudaTensor' or name == 'torch.CudaStorage'
+  metatables[name] = isFloat and getMetatable(standIn)
+    or withOwnSerialisation(getMetatable(standIn))
+end
+
+function torch.getmetatable(name)
+  return metatables[name] or getMetatable(name)
+end
+
+local pushudata = torch.pushudata
+function torch.pushudata(pointer, name)
+  return pushudata(pointer, tensors.standIn(name))
 end
 
 local isTypeOf = torch.isTypeOf
