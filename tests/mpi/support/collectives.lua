@@ -13,8 +13,8 @@ for _, word in ipairs { 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Float',
   local function own()
     return (base * (rank + 1)):type('torch.' .. word .. 'Tensor')
   end
-  check.equal(mpi.allreduce(own()), base * total)
-  check.equal(mpi.broadcast(own(), size - 1), base * size)
+  check.equal(mpi.allreduce(own()), (base * total):typeAs(own()))
+  check.equal(mpi.broadcast(own(), size - 1), (base * size):typeAs(own()))
   local whole = own()
   mpi.allreduce(whole:select(2, 2))
   mpi.broadcast(whole:select(2, 3))
