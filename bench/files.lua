@@ -14,7 +14,7 @@ local VALUES = {
     '100,000 tensors',
     'local value = {} for i = 1, 1e5 do value[i] = torch.FloatTensor(3, 4):fill(i) end',
   },
-  { 'one of 1 GB', 'local value = torch.FloatTensor(2 ^ 28):fill(1)' },
+  { 'one of 1 GB', 'local value = torch.FloatTensor(2 ^ 28):fill(1)', isLarge = true },
 }
 
 -- In this order: each step meets the file that the last one left.
@@ -37,6 +37,8 @@ local PROGRAM = [[
 local function run(side, path, value, step)
   -- Otherwise a step would pay for writing out the pages of the one before.
   shell.output { 'sync' }
+  -- A virtual machine may take seconds to hand over memory that has lain free for a while.
+  if value.isLarge then shell.output { SIDES[1], '-e', 'torch.ByteTensor(3 * 2 ^ 30):fill(1)' } end
   local code = PROGRAM:format(path, step.needsValue and value[2] or '', step[2])
   local wall, processor = shell.output({ side, '-e', code }):match('(%S+) (%S+)$')
   return { wall = assert(tonumber(wall), side .. ' failed'), processor = tonumber(processor) }
@@ -53,7 +55,8 @@ end
 local function sample(value, folder)
   local samples = {}
   for round = 1, ROUNDS do
-    for _, side in ipairs(SIDES) do
+    for turn = 1, #SIDES do
+      local side = SIDES[(round + turn) % #SIDES + 1]
       for _, step in ipairs(STEPS) do
         local key = side .. step[1]
         samples[key] = samples[key] or {}

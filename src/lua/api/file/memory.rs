@@ -16,17 +16,18 @@ pub fn bytes_of(storage: &Storage) -> Result<(DType, *mut [u8])> {
     Ok((dtype, ptr::slice_from_raw_parts_mut(start, view.count() * dtype.bytes())))
 }
 
-/// Asks for huge pages under memory that is about to be filled. A large read otherwise spends most
-/// of its time on page faults.
+/// Maps the pages of memory that is about to be filled in one call, instead of a fault for each.
+/// Huge pages would be faster still, but a virtual machine can take seconds to find them.
 pub fn prepare_to_fill(bytes: *mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = bytes.addr().next_multiple_of(HUGE_PAGE) - bytes.addr();
-    let len = bytes.len().saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    // A multiple of every page size.
+    const UNIT: usize = 1 << 20;
+    let skipped = bytes.addr().next_multiple_of(UNIT) - bytes.addr();
+    let len = bytes.len().saturating_sub(skipped) / UNIT * UNIT;
     if len > 0 {
         // SAFETY: the range lies inside the bytes, and the advice changes none of them.
         #[cfg(target_os = "linux")]
         unsafe {
-            libc::madvise(bytes.cast::<u8>().add(skipped).cast(), len, libc::MADV_HUGEPAGE)
+            libc::madvise(bytes.cast::<u8>().add(skipped).cast(), len, libc::MADV_POPULATE_WRITE)
         };
     }
 }
