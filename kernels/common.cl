@@ -1,40 +1,79 @@
 // Comes before every kernel. The host defines:
 //
-//   WIDTH      floats in a `real`: a native vector in the CPU family, 1 in the GPU family
-//   MAX_TEAM   the most work-items in a group: 1 in the CPU family
-//   MAX_AXES   the loops in a `Shape`
+//   SCALAR       the type that the kernel works on, with SCALAR_BITS and IS_INTEGER
+//   INTEGER      the signed integer of that size
+//   WIDTH        scalars in a `vector`: 8 or 16 in the CPU family, 1 in the GPU family
+//   MAX_TEAM     the most work-items in a group: 1 in the CPU family
+//   MAX_AXES     the loops in a `Shape`
 //
 // With these, one source serves both families wherever they differ only in who takes which
 // element: a CPU work-item walks vectors, and a GPU work-group walks side by side.
+//
+// From the kernel's spec come its macros, its ARGUMENTS, of which the struct `p` holds all numbers,
+// and APPLY_OFFSETS, which moves each pointer to its operand's first cell.
 
 #define JOIN_TOKENS(a, b) a##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline))
 
 #if WIDTH == 1
-typedef float real;
-typedef int integers;
-#define convert_real convert_float
-#define as_real as_float
-#define as_integers as_int
-#define convert_integers convert_int
+#define WIDE(name) name
 #define load_whole(p) (*(p))
 #define store_whole(value, p) (*(p) = (value))
 #define LANES 0
+#define FIRST_LANE(x) (x)
+#define ANY(condition) (condition)
 #else
-typedef JOIN(float, WIDTH) real;
-typedef JOIN(int, WIDTH) integers;
-#define convert_real JOIN(convert_float, WIDTH)
-#define as_real JOIN(as_float, WIDTH)
-#define as_integers JOIN(as_int, WIDTH)
-#define convert_integers JOIN(convert_int, WIDTH)
-#define load_whole(p) JOIN(vload, WIDTH)(0, p)
-#define store_whole(value, p) JOIN(vstore, WIDTH)(value, 0, p)
+#define WIDE(name) JOIN(name, WIDTH)
+#define load_whole(p) WIDE(vload)(0, p)
+#define store_whole(value, p) WIDE(vstore)(value, 0, p)
+#define FIRST_LANE(x) (x).s0
+#define ANY(condition) any(condition)
 #if WIDTH == 8
 #define LANES ((integers)(0, 1, 2, 3, 4, 5, 6, 7))
 #else
 #define LANES ((integers)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #endif
+#endif
+
+typedef SCALAR scalar;
+typedef JOIN(SCALAR, 2) scalar2;
+typedef JOIN(SCALAR, 4) scalar4;
+typedef JOIN(SCALAR, 8) scalar8;
+typedef WIDE(SCALAR) vector;
+// These have a scalar's size, as a vector's comparisons do.
+typedef INTEGER integer;
+typedef WIDE(INTEGER) integers;
+typedef JOIN(u, INTEGER) word;
+typedef WIDE(JOIN(u, INTEGER)) words;
+#define as_vector JOIN(as_, WIDE(SCALAR))
+#define as_integers JOIN(as_, WIDE(INTEGER))
+#define as_words JOIN(as_u, WIDE(INTEGER))
+#define convert_vector JOIN(convert_, WIDE(SCALAR))
+#define convert_integers JOIN(convert_, WIDE(INTEGER))
+
+#if WIDTH == 1
+typedef scalar4 aligned_block;
+#else
+typedef vector aligned_block;
+#endif
+
+#if IS_INTEGER
+#define HIGHEST ((scalar)((word)-1 >> 1))
+#define LOWEST (-HIGHEST - 1)
+#define magnitude(x) as_vector(abs(x))
+#else
+#define HIGHEST INFINITY
+#define LOWEST (-INFINITY)
+#define magnitude(x) fabs(x)
+#endif
+
+// A constant to the scalar's precision.
+#if SCALAR_BITS == 64
+#define LITERAL(number) number
+#else
+#define LITERAL(number) number##f
 #endif
 
 // PoCL's own `prefetch` does nothing.
@@ -44,38 +83,37 @@ typedef JOIN(int, WIDTH) integers;
 #define PREFETCH(p)
 #endif
 
-#define ZERO ((real)(0.0f))
-#define ONE ((real)(1.0f))
+#define ZERO ((vector)((scalar)0))
+#define ONE ((vector)((scalar)1))
 
 #if WIDTH == 1
 
-INLINE real load(global const float *p, uint stride, uint n) { return *p; }
-INLINE void store(real value, global float *p, uint stride, uint n) { *p = value; }
+INLINE vector load(global const scalar *p, uint stride, uint n) { return *p; }
+INLINE void store(vector value, global scalar *p, uint stride, uint n) { *p = value; }
 
 #else
 
 // Lanes past `n` repeat the last element, so that they hold ordinary numbers.
-static __attribute__((noinline)) real load_lanes(global const float *p, uint stride, uint n) {
-  float lanes[WIDTH];
+OUTLINE vector load_lanes(global const scalar *p, uint stride, uint n) {
+  scalar lanes[WIDTH];
   for (uint i = 0; i < WIDTH; i++) lanes[i] = p[(size_t)min(i, n - 1) * stride];
   return load_whole(lanes);
 }
 
-static __attribute__((noinline)) void store_lanes(real value, global float *p, uint stride,
-                                                  uint n) {
-  float lanes[WIDTH];
+OUTLINE void store_lanes(vector value, global scalar *p, uint stride, uint n) {
+  scalar lanes[WIDTH];
   store_whole(value, lanes);
   for (uint i = 0; i < n; i++) p[(size_t)i * stride] = lanes[i];
 }
 
 // The first `n` of WIDTH elements that lie `stride` apart.
-INLINE real load(global const float *p, uint stride, uint n) {
+INLINE vector load(global const scalar *p, uint stride, uint n) {
   if (stride == 1 && n >= WIDTH) return load_whole(p);
-  if (stride == 0) return (real)(*p);
+  if (stride == 0) return (vector)(*p);
   return load_lanes(p, stride, min(n, (uint)WIDTH));
 }
 
-INLINE void store(real value, global float *p, uint stride, uint n) {
+INLINE void store(vector value, global scalar *p, uint stride, uint n) {
   if (stride == 1 && n >= WIDTH) {
     store_whole(value, p);
   } else {
@@ -86,36 +124,50 @@ INLINE void store(real value, global float *p, uint stride, uint n) {
 #endif
 
 // `value` in the first `n` lanes, and `rest` in the others.
-INLINE real first_lanes(real value, uint n, float rest) {
-  return LANES < (int)min(n, (uint)WIDTH) ? value : (real)(rest);
+INLINE vector first_lanes(vector value, uint n, scalar rest) {
+  return LANES < (integer)min(n, (uint)WIDTH) ? value : (vector)(rest);
 }
 
-// Defines `float name(real value, local float *scratch)`, which combines all lanes of all
-// work-items in the group, and gives each of them the result. The group's size is a power of two.
-#define DEFINE_TEAM_REDUCTION(name, combine)                            \
-  INLINE float name(real value, local float *scratch) {                 \
-    float lanes[WIDTH];                                                 \
-    store_whole(value, lanes);                                          \
-    for (uint span = WIDTH / 2; span > 0; span /= 2) {                  \
-      for (uint i = 0; i < span; i++) {                                 \
-        const float x = lanes[i], y = lanes[i + span];                  \
-        lanes[i] = combine;                                             \
-      }                                                                 \
-    }                                                                   \
-    if (MAX_TEAM == 1) return lanes[0];                                 \
-    const uint member = get_local_id(0);                                \
-    scratch[member] = lanes[0];                                         \
-    for (uint span = get_local_size(0) / 2; span > 0; span /= 2) {      \
-      barrier(CLK_LOCAL_MEM_FENCE);                                     \
-      if (member < span) {                                              \
-        const float x = scratch[member], y = scratch[member + span];    \
-        scratch[member] = combine;                                      \
-      }                                                                 \
-    }                                                                   \
-    barrier(CLK_LOCAL_MEM_FENCE);                                       \
-    const float total = scratch[0];                                     \
-    barrier(CLK_LOCAL_MEM_FENCE);                                       \
-    return total;                                                       \
+// Defines `scalar name(vector value)`, which combines the lanes.
+#define DEFINE_LANE_REDUCTION(name, combine)                             \
+  INLINE scalar name(vector value) {                                     \
+    scalar lanes[WIDTH];                                                 \
+    store_whole(value, lanes);                                           \
+    for (uint span = WIDTH / 2; span > 0; span /= 2) {                   \
+      for (uint i = 0; i < span; i++) {                                  \
+        const scalar x = lanes[i], y = lanes[i + span];                  \
+        lanes[i] = combine;                                              \
+      }                                                                  \
+    }                                                                    \
+    return lanes[0];                                                     \
+  }
+
+// Defines `type name(type own, local type *scratch)`, which combines the values of all work-items in
+// the group, and gives each of them the result. The group's size is a power of two.
+#define DEFINE_MEMBER_REDUCTION(name, type, combine)                     \
+  INLINE type name(type own, local type *scratch) {                      \
+    if (MAX_TEAM == 1) return own;                                       \
+    const uint member = get_local_id(0);                                 \
+    scratch[member] = own;                                               \
+    for (uint span = get_local_size(0) / 2; span > 0; span /= 2) {       \
+      barrier(CLK_LOCAL_MEM_FENCE);                                      \
+      if (member < span) {                                               \
+        const type x = scratch[member], y = scratch[member + span];      \
+        scratch[member] = combine;                                       \
+      }                                                                  \
+    }                                                                    \
+    barrier(CLK_LOCAL_MEM_FENCE);                                        \
+    const type total = scratch[0];                                       \
+    barrier(CLK_LOCAL_MEM_FENCE);                                        \
+    return total;                                                        \
+  }
+
+// Defines `scalar name(vector value, local scalar *scratch)`, which does both.
+#define DEFINE_TEAM_REDUCTION(name, combine)                             \
+  DEFINE_LANE_REDUCTION(name##_of_lanes, combine)                        \
+  DEFINE_MEMBER_REDUCTION(name##_of_members, scalar, combine)            \
+  INLINE scalar name(vector value, local scalar *scratch) {              \
+    return name##_of_members(name##_of_lanes(value), scratch);           \
   }
 
 #if MAX_TEAM == 1
@@ -130,17 +182,12 @@ INLINE real first_lanes(real value, uint n, float rest) {
 #define FOR_TEAM(i, begin, end) \
   for (uint i = (begin) + MEMBER * WIDTH; i < (end); i += TEAM * WIDTH)
 
-// Steps `task` over this group's share of `tasks`.
-#define FOR_GROUP_TASKS(task, tasks, share)                    \
-  for (uint task = get_group_id(0) * (share),                  \
-            task##_end = min(task + (share), (uint)(tasks));   \
+// Steps `task` over the share of the launch's tasks that falls to this group, or this work-item.
+#define FOR_SHARE_OF(task, taker) \
+  for (uint task = (taker) * p.share, task##_end = min(task + p.share, p.tasks); \
        task < task##_end; task++)
-
-// Steps `task` over this work-item's share of `tasks`.
-#define FOR_ITEM_TASKS(task, tasks, share)                     \
-  for (uint task = get_global_id(0) * (share),                 \
-            task##_end = min(task + (share), (uint)(tasks));   \
-       task < task##_end; task++)
+#define FOR_GROUP_TASKS(task) FOR_SHARE_OF(task, get_group_id(0))
+#define FOR_ITEM_TASKS(task) FOR_SHARE_OF(task, get_global_id(0))
 
 // A loop over three operands at once.
 typedef struct {
@@ -167,11 +214,15 @@ INLINE uint3 locate(const Shape *shape, uint first, uint index) {
   return cells;
 }
 
-// Checks an index counted from 1, and returns it counted from 0. A bad one is recorded for the
-// host, and gives `size`.
-INLINE uint checked_position(float word, uint is_integer, uint size, global uint *fault, uint op) {
-  const uint index = is_integer ? as_uint(word) : convert_uint_sat(word);
+// Tells the host of a bad value. The kernel has a `Fault` argument called `fault`.
+#define REPORT_FAULT() atomic_cmpxchg(fault, 0, p.fault_code)
+
+INLINE uint position_of(uint index, uint size, global uint *fault, uint code) {
   if (index - 1 < size) return index - 1;
-  atomic_cmpxchg(fault, 0, op);
+  atomic_cmpxchg(fault, 0, code);
   return size;
 }
+
+// Checks an index of any type that counts from 1, and returns it counted from 0. A bad one is
+// reported, and gives `size`.
+#define CHECKED_POSITION(index, size) position_of(convert_uint_sat(index), size, fault, p.fault_code)

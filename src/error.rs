@@ -30,6 +30,9 @@ pub enum Error {
     OpenCl { call: &'static str, status: String },
     #[error("kernel '{kernel}' does not build on {device}: {log}")]
     Build { kernel: String, device: String, log: String },
+    /// In the words of LuaJIT's own error, which programs look for.
+    #[error("interrupted!")]
+    Interrupted,
     /// Found by a kernel, and reported by a later call.
     #[error("an earlier {op} on the device {cause}")]
     Fault { op: &'static str, cause: &'static str },

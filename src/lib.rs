@@ -2,6 +2,7 @@
 
 mod dtype;
 mod error;
+mod interrupt;
 mod system;
 mod usage;
 
@@ -10,18 +11,19 @@ mod layout;
 mod expr;
 mod linalg;
 
-mod backend;
-
 mod host;
 
 mod cl;
 
-mod stream;
+mod device;
+
+mod view;
+
+mod ops;
 
 mod tensor;
 
 mod formats;
 mod imaging;
-mod nn;
 
 mod lua;

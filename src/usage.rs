@@ -3,6 +3,8 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The least growth between two collections.
 const MIN_GROWTH: usize = 64 << 20;
@@ -13,17 +15,28 @@ pub type Collector = fn() -> usize;
 /// Not a thread's own, because a Lua state can be loaded on one thread and run on another.
 static COLLECTOR: OnceLock<Collector> = OnceLock::new();
 
+/// What one thread has allocated. Any thread may free it.
+struct Account {
+    live: AtomicUsize,
+    collect_at: AtomicUsize,
+}
+
 thread_local! {
-    static LIVE: Cell<usize> = const { Cell::new(0) };
-    static COLLECT_AT: Cell<usize> = const { Cell::new(MIN_GROWTH) };
+    /// Never freed, since memory outlives the thread that allocated it.
+    static ACCOUNT: &'static Account =
+        Box::leak(Box::new(Account { live: 0.into(), collect_at: MIN_GROWTH.into() }));
     static COLLECTING: Cell<bool> = const { Cell::new(false) };
+}
+
+fn account() -> &'static Account {
+    ACCOUNT.with(|account| *account)
 }
 
 pub fn set_collector(collector: Collector) {
     COLLECTOR.get_or_init(|| collector);
 }
 
-/// Frees unreachable tensors. Finalizers run, so the caller must hold no `RefCell` borrow.
+/// Frees unreachable tensors. Finalizers run, so the caller must hold no lock and no borrow.
 pub fn collect() {
     // A finalizer that allocates must not start another collection.
     if let Some(collector) = COLLECTOR.get()
@@ -31,35 +44,40 @@ pub fn collect() {
     {
         let heap = collector();
         COLLECTING.set(false);
+        let live = account().live.load(Relaxed);
         // A collection costs time in proportion to the heap, so a large heap earns more growth.
-        let growth = MIN_GROWTH.max(LIVE.get() / 2).max(heap.saturating_mul(4));
-        COLLECT_AT.set(LIVE.get().saturating_add(growth));
+        let growth = MIN_GROWTH.max(live / 2).max(heap.saturating_mul(4));
+        account().collect_at.store(live.saturating_add(growth), Relaxed);
     }
 }
 
 /// Call before an allocation.
 pub fn collect_if_due() {
-    if LIVE.get() > COLLECT_AT.get() {
+    let Account { live, collect_at } = account();
+    if live.load(Relaxed) > collect_at.load(Relaxed) {
         collect();
     }
 }
 
 /// Keeps bytes counted for as long as it lives.
-pub struct Counted(usize);
+pub struct Counted(usize, &'static Account);
 
 impl Counted {
     pub fn new(bytes: usize) -> Self {
-        LIVE.set(LIVE.get().saturating_add(bytes));
-        Self(bytes)
+        let account = account();
+        account.live.fetch_add(bytes, Relaxed);
+        Self(bytes, account)
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        let live = LIVE.get().saturating_sub(self.0);
-        LIVE.set(live);
+        let Self(bytes, account) = *self;
+        let live = account.live.fetch_sub(bytes, Relaxed) - bytes;
         // After a peak has passed, garbage must not be left to pile up to it again.
         let ceiling = live.saturating_mul(2).saturating_add(4 * MIN_GROWTH);
-        COLLECT_AT.set(COLLECT_AT.get().min(ceiling));
+        if ceiling < account.collect_at.load(Relaxed) {
+            account.collect_at.store(ceiling, Relaxed);
+        }
     }
 }

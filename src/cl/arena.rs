@@ -1,7 +1,6 @@
 //! Memory in huge pages for the buffers of a CPU device. A network touches thousands of small
 //! buffers once each, and in ordinary pages it would spend much of its time translating addresses.
 
-use std::cell::RefCell;
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -48,13 +47,10 @@ impl Chunk {
 }
 
 #[derive(Default)]
-struct State {
+pub struct Arena {
     shared: Option<Chunk>,
     large_buffers: usize,
 }
-
-#[derive(Default)]
-pub struct Arena(RefCell<State>);
 
 /// The driver calls this, on any thread, once no command uses the buffer.
 extern "C" fn let_go(_: cl_mem, mapping: *mut c_void) {
@@ -68,20 +64,19 @@ impl Arena {
         (cfg!(target_os = "linux") && info.is_pocl_cpu()).then(Self::default)
     }
 
-    fn take(&self, bytes: usize) -> Option<(Arc<MmapRaw>, usize)> {
-        let state = &mut *self.0.borrow_mut();
+    fn take(&mut self, bytes: usize) -> Option<(Arc<MmapRaw>, usize)> {
         if bytes > MAX_SHARED {
-            state.large_buffers += 1;
-            let lead = state.large_buffers * STAGGER % PAGE;
+            self.large_buffers += 1;
+            let lead = self.large_buffers * STAGGER % PAGE;
             let (mapping, start) = Chunk::new(lead + bytes)?.take(lead + bytes)?;
             return Some((mapping, start + lead));
         }
-        let in_open_chunk = state.shared.as_mut().and_then(|chunk| chunk.take(bytes));
-        in_open_chunk.or_else(|| state.shared.insert(Chunk::new(CHUNK)?).take(bytes))
+        let in_open_chunk = self.shared.as_mut().and_then(|chunk| chunk.take(bytes));
+        in_open_chunk.or_else(|| self.shared.insert(Chunk::new(CHUNK)?).take(bytes))
     }
 
     /// None if the system or the driver refuses. The driver may then still find memory itself.
-    pub fn create_buffer(&self, context: &Owned, bytes: usize) -> Option<Owned> {
+    pub fn create_buffer(&mut self, context: &Owned, bytes: usize) -> Option<Owned> {
         let (mapping, start) = self.take(bytes)?;
         let flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
         // SAFETY: the bytes lie inside the mapping, and belong to no other buffer. The new object is
@@ -91,8 +86,8 @@ impl Arena {
             let cells = mapping.as_mut_ptr().add(start).cast();
             let raw = memory::create_buffer(context.get(), flags, bytes, cells).ok()?;
             let buffer = Owned::new(raw, memory::release_mem_object);
-            let held = Arc::as_ptr(&mapping).cast_mut().cast();
-            cl3::memory::set_mem_object_destructor_callback(raw, let_go, held).ok()?;
+            let owner = Arc::as_ptr(&mapping).cast_mut().cast();
+            cl3::memory::set_mem_object_destructor_callback(raw, let_go, owner).ok()?;
             let _ = Arc::into_raw(mapping);
             Some(buffer)
         }
@@ -105,7 +100,7 @@ mod tests {
 
     #[test]
     fn buffers_are_aligned_apart_and_inside_their_mappings() {
-        let arena = Arena::default();
+        let mut arena = Arena::default();
         let sizes = [256, 4096, 100 << 10, MAX_SHARED, MAX_SHARED + 256, 3 * HUGE_PAGE].repeat(12);
         let taken: Vec<_> =
             sizes.iter().map(|&bytes| (arena.take(bytes).unwrap(), bytes)).collect();

@@ -1,10 +1,10 @@
 //! Compiled programs on disk. There are no locks: a file appears by rename, and a damaged one is
 //! ignored. Any failure here only costs a compile.
 
-use std::cell::Cell;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use std::{env, fs, io};
 
@@ -21,14 +21,14 @@ fn digest(bytes: &[u8]) -> [u8; 8] {
 /// A file holds its whole key, the binary's digest, and the binary.
 pub struct Cache {
     folder: Option<PathBuf>,
-    writes: Cell<usize>,
+    writes: AtomicUsize,
 }
 
 impl Cache {
     pub fn open() -> Self {
         let chosen = env::var_os("CLTORCH_CACHE_DIR").filter(|folder| !folder.is_empty());
         let folder = chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cltorch")));
-        Self { folder, writes: Cell::new(0) }
+        Self { folder, writes: AtomicUsize::new(0) }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -66,7 +66,7 @@ impl Cache {
             let binary = binary()?;
             file.write_all(&[key.as_bytes(), &digest(&binary), &binary].concat()).ok()?;
             file.persist(self.path(key)?).ok()?;
-            let earlier = self.writes.replace(self.writes.get() + 1);
+            let earlier = self.writes.fetch_add(1, Ordering::Relaxed);
             earlier.is_multiple_of(WRITES_BETWEEN_TRIMS).then(|| trim(folder, MAX_BYTES).ok())?
         };
         attempt();
@@ -88,10 +88,10 @@ fn entries(folder: &Path) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
 
 /// Removes the oldest entries that exceed `limit` bytes.
 fn trim(folder: &Path, limit: u64) -> io::Result<()> {
-    let mut kept = 0;
+    let mut total = 0;
     for (_, bytes, path) in entries(folder)?.iter().rev() {
-        kept += bytes;
-        if kept > limit {
+        total += bytes;
+        if total > limit {
             // Another process may have removed it already.
             let _ = fs::remove_file(path);
         }
@@ -104,7 +104,7 @@ mod tests {
     use super::*;
 
     fn cache_in(folder: &tempfile::TempDir) -> Cache {
-        Cache { folder: Some(folder.path().into()), writes: Cell::new(0) }
+        Cache { folder: Some(folder.path().into()), writes: AtomicUsize::new(0) }
     }
 
     #[test]

@@ -8,6 +8,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::workers::Census;
 use super::{Check, library};
+use crate::host::Process;
 
 /// In the order in which devices are listed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,9 +47,14 @@ pub struct DeviceInfo {
     /// Floats in a native vector.
     pub vector_width: usize,
     pub exact_division: bool,
+    extensions: String,
 }
 
 impl DeviceInfo {
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.split_whitespace().any(|extension| extension == name)
+    }
+
     /// Its buffers are the process's memory, and its kernels run on the process's threads.
     pub(super) fn is_pocl_cpu(&self) -> bool {
         self.kind == DeviceType::Cpu && self.platform_name == "Portable Computing Language"
@@ -106,6 +112,7 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
         parameter_bytes: sane(device.max_parameter_size(), 1 << 24, 1024).max(256) as usize,
         vector_width: if is_narrow { vector_width.min(8) } else { vector_width },
         exact_division: rounding & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        extensions: text(device.extensions()),
         device,
     }
 }
@@ -163,11 +170,22 @@ impl Survey {
     }
 }
 
+/// The process that loaded the drivers.
+static LOADER: OnceLock<Process> = OnceLock::new();
+
+/// Whether this is a child of the process that loaded the drivers. Their threads did not come
+/// along, so any call to one could wait for ever.
+#[inline]
+pub fn is_forked() -> bool {
+    LOADER.get().is_some_and(|loader| !loader.is_current())
+}
+
 /// The first call loads the drivers. Some cannot list their devices from two threads at once, which
 /// the lock prevents.
 pub fn survey() -> &'static Survey {
     static SURVEY: OnceLock<Survey> = OnceLock::new();
     SURVEY.get_or_init(|| {
+        LOADER.get_or_init(Process::current);
         let (mut survey, threads) = (Survey::default(), Census::take());
         survey.problem = survey.search().err();
         threads.pin_newcomers(&survey.devices);

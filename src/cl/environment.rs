@@ -32,16 +32,63 @@ pub fn repairs() -> Vec<(&'static str, OsString)> {
 }
 
 #[cfg(unix)]
+pub use unix::set;
+
+/// Sets or removes a variable.
+#[cfg(not(unix))]
+pub fn set(name: &str, value: Option<OsString>) {
+    // SAFETY: Windows guards its environment with a lock.
+    unsafe { value.map_or_else(|| env::remove_var(name), |value| env::set_var(name, value)) }
+}
+
+#[cfg(unix)]
 mod unix {
     use std::env;
-    use std::ffi::{CString, OsString};
+    use std::ffi::{CStr, CString, OsString, c_char};
     use std::fs::DirBuilder;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
     use std::path::{Path, PathBuf};
+    use std::ptr;
+    use std::sync::atomic::{AtomicPtr, Ordering};
 
     pub const POCL_CACHE: &str = "POCL_CACHE_DIR";
     const SYSTEM_PROGRAMS: &str = "/usr/bin";
+
+    /// C's list of variables.
+    fn environ() -> &'static AtomicPtr<*mut c_char> {
+        #[cfg(not(target_os = "macos"))]
+        unsafe extern "C" {
+            static mut environ: *mut *mut c_char;
+        }
+        #[cfg(not(target_os = "macos"))]
+        let address = &raw mut environ;
+        #[cfg(target_os = "macos")]
+        // SAFETY: this only returns an address.
+        let address = unsafe { libc::_NSGetEnviron() };
+        // SAFETY: the variable is an aligned pointer that lives as long as the process.
+        unsafe { AtomicPtr::from_ptr(address) }
+    }
+
+    /// Sets or removes a variable while other threads may be reading theirs. `setenv` frees the
+    /// list under them. This swaps in a new list, and frees nothing.
+    pub fn set(name: &str, value: Option<OsString>) {
+        let prefix = format!("{name}=");
+        let (old, mut entries) = (environ().load(Ordering::Acquire), Vec::new());
+        // SAFETY: the list is null, or holds C strings up to a null pointer.
+        unsafe {
+            let all = (0..).map_while(|i| (!old.is_null()).then(|| *old.add(i)));
+            for entry in all.take_while(|entry| !entry.is_null()) {
+                if !CStr::from_ptr(entry).to_bytes().starts_with(prefix.as_bytes()) {
+                    entries.push(entry);
+                }
+            }
+        }
+        let entry = |value: OsString| CString::new([prefix.as_bytes(), value.as_bytes()].concat());
+        entries.extend(value.and_then(|value| entry(value).ok()).map(CString::into_raw));
+        entries.push(ptr::null_mut());
+        environ().store(entries.leak().as_mut_ptr(), Ordering::Release);
+    }
 
     /// The cores that this process may use, if the machine has more.
     pub fn restricted_cores() -> Option<usize> {
@@ -85,5 +132,25 @@ mod unix {
         // The driver runs what it finds there, so nobody else may have made it or write to it.
         let found = folder.symlink_metadata().ok()?;
         (found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0).then_some(folder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_changes_while_another_thread_reads() {
+        const NAME: &str = "CLTORCH_TEST_VARIABLE";
+        let path = env::var_os("PATH");
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..2000).for_each(|_| assert_eq!(env::var_os("PATH"), path)));
+            for round in 0..200 {
+                set(NAME, Some(round.to_string().into()));
+                assert_eq!(env::var(NAME), Ok(round.to_string()));
+            }
+        });
+        set(NAME, None);
+        assert_eq!(env::var_os(NAME), None);
     }
 }

@@ -91,21 +91,15 @@ fn open(path: &OsString) -> Result<(), String> {
     // Drivers keep threads, so the library must never be unloaded.
     std::mem::forget(library);
 
+    environment::repairs()
+        .into_iter()
+        .for_each(|(name, value)| environment::set(name, Some(value)));
     let previous = env::var_os(CL3_VARIABLE);
-    let steer = previous.is_some() || path != NAMES[0];
-    // SAFETY: this runs once a process, under the lock in `survey`, before any driver thread
-    // exists. The usual set-up changes one variable, and removes none.
-    unsafe {
-        environment::repairs().into_iter().for_each(|(name, value)| env::set_var(name, value));
-        if steer {
-            env::set_var(CL3_VARIABLE, path);
-            // This reads the variable, and starts no driver.
-            let _ = cl3::load_library();
-            match previous {
-                Some(value) => env::set_var(CL3_VARIABLE, value),
-                None => env::remove_var(CL3_VARIABLE),
-            }
-        }
+    if previous.is_some() || path != NAMES[0] {
+        environment::set(CL3_VARIABLE, Some(path.clone()));
+        // This reads the variable, and starts no driver.
+        let _ = cl3::load_library();
+        environment::set(CL3_VARIABLE, previous);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The OpenCL boundary: the library, devices, programs, buffers and the command queue.
 
 mod arena;
+mod buffer;
 mod cache;
 mod device;
 mod environment;
@@ -16,11 +17,12 @@ mod workers;
 use opencl3::error_codes::{ClError, error_text};
 
 use crate::error::{Error, Result};
+pub use buffer::{Buffer, Mirror};
 pub use cache::Cache;
-pub use device::{DeviceInfo, DeviceType, devices, survey};
-pub use pool::{Buffer, Mirror, Pool};
+pub use device::{DeviceInfo, DeviceType, devices, is_forked, survey};
+pub use pool::Pool;
 pub use program::{Compiler, Kernel};
-pub use queue::{Arg, Queue, Range};
+pub use queue::{Arg, Queue, Range, Stats, guard_exit};
 
 trait Check<T> {
     /// Names the failed call and OpenCL's status.

@@ -12,6 +12,12 @@ pub struct Owned {
     release: unsafe fn(Raw) -> Result<(), cl_int>,
 }
 
+// SAFETY: OpenCL 1.1 makes every call thread-safe but `clSetKernelArg`, and that is only made with
+// the one queue of the kernel's device borrowed mutably.
+unsafe impl Send for Owned {}
+// SAFETY: as above.
+unsafe impl Sync for Owned {}
+
 impl Owned {
     /// # Safety
     /// `raw` must carry one reference, which `release` gives up.
@@ -26,7 +32,9 @@ impl Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        // SAFETY: `new`'s caller paired the object with its function, which runs once.
-        let _ = unsafe { (self.release)(self.raw) };
+        if !super::is_forked() {
+            // SAFETY: `new`'s caller paired the object with its function, which runs once.
+            let _ = unsafe { (self.release)(self.raw) };
+        }
     }
 }

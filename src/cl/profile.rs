@@ -1,12 +1,13 @@
-//! Switches for watching the engine, and what they collect. They belong to the thread, and so cover
-//! all of its devices.
+//! Switches for watching the engine, and what they collect. They belong to the process, as the
+//! devices do.
 
-use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::fmt;
-use std::rc::Rc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 /// A program that never writes its timeline must not fill memory with it.
@@ -38,7 +39,7 @@ pub type Track = Option<&'static str>;
 
 pub struct Span {
     pub track: Track,
-    pub label: Rc<str>,
+    pub label: Arc<str>,
     pub start: Instant,
     pub length: Duration,
 }
@@ -52,50 +53,47 @@ pub struct Timeline {
 
 #[derive(Default)]
 struct Records {
-    host: FxHashMap<Rc<str>, Total>,
-    devices: FxHashMap<Rc<str>, Total>,
+    host: FxHashMap<Arc<str>, Total>,
+    devices: FxHashMap<Arc<str>, Total>,
     timeline: Timeline,
 }
 
-thread_local! {
-    static SWITCHES: Cell<u8> = const { Cell::new(0) };
-    static RECORDS: RefCell<Records> = RefCell::default();
-}
+static SWITCHES: AtomicU8 = AtomicU8::new(0);
+static RECORDS: LazyLock<Mutex<Records>> = LazyLock::new(Mutex::default);
 
 /// The one test that is paid for while nothing is watched.
 #[inline]
 pub fn is_watching() -> bool {
-    SWITCHES.get() != 0
+    SWITCHES.load(Relaxed) != 0
 }
 
 impl Switch {
     #[inline]
     pub fn is_on(self) -> bool {
-        SWITCHES.get() & 1 << self as u8 != 0
+        SWITCHES.load(Relaxed) & 1 << self as u8 != 0
     }
 
     pub fn set(self, on: bool) {
-        SWITCHES.set(SWITCHES.get() & !(1 << self as u8) | u8::from(on) << self as u8);
+        let bit = 1 << self as u8;
+        let _ =
+            if on { SWITCHES.fetch_or(bit, Relaxed) } else { SWITCHES.fetch_and(!bit, Relaxed) };
     }
 }
 
 impl Span {
     pub fn record(self) {
-        // Finalizers can call in while the thread ends.
-        let _ = RECORDS.try_with(|records| {
-            let Records { host, devices, timeline } = &mut *records.borrow_mut();
-            let totals = if self.track.is_some() { devices } else { host };
-            let total = totals.entry(Rc::clone(&self.label)).or_default();
-            *total = Total { count: total.count + 1, time: total.time + self.length };
-            if self.track.is_none() && !Switch::Profiling.is_on() {
-                return;
-            }
-            if timeline.spans.len() < MAX_SPANS {
-                timeline.spans.push(self);
-            } else {
-                timeline.dropped += 1;
-            }
-        });
+        let Records { host, devices, timeline } = &mut *RECORDS.lock();
+        let totals = if self.track.is_some() { devices } else { host };
+        let total = totals.entry(Arc::clone(&self.label)).or_default();
+        *total = Total { count: total.count + 1, time: total.time + self.length };
+        if self.track.is_none() && !Switch::Profiling.is_on() {
+            return;
+        }
+        if timeline.spans.len() < MAX_SPANS {
+            timeline.spans.push(self);
+        } else {
+            timeline.dropped += 1;
+        }
     }
 }
 
@@ -121,21 +119,19 @@ impl Drop for Section<'_> {
 }
 
 /// The totals since they were last taken, longest first.
-pub fn take_totals(of_devices: bool) -> Vec<(Rc<str>, Total)> {
-    let mut totals: Vec<_> = RECORDS.with_borrow_mut(|records| {
-        if of_devices { &mut records.devices } else { &mut records.host }.drain().collect()
-    });
+pub fn take_totals(of_devices: bool) -> Vec<(Arc<str>, Total)> {
+    let Records { host, devices, .. } = &mut *RECORDS.lock();
+    let mut totals: Vec<_> = if of_devices { devices } else { host }.drain().collect();
     totals.sort_by(|(a, first), (b, second)| second.time.cmp(&first.time).then(a.cmp(b)));
     totals
 }
 
 /// Starts a new timeline if `consume` succeeds.
 pub fn take_timeline<E>(consume: impl FnOnce(&Timeline) -> Result<(), E>) -> Result<(), E> {
-    RECORDS.with_borrow_mut(|records| {
-        consume(&records.timeline)?;
-        records.timeline = Timeline::default();
-        Ok(())
-    })
+    let timeline = &mut RECORDS.lock().timeline;
+    consume(timeline)?;
+    *timeline = Timeline::default();
+    Ok(())
 }
 
 /// Prints a line through C's stdout, where it keeps its place among Lua's `print`s.

@@ -1,9 +1,9 @@
 //! Builds kernels, from the disk cache when it can.
 
-use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::ptr;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl3::{kernel, program};
 
@@ -20,17 +20,17 @@ pub struct Kernel {
     pub(super) kernel: Owned,
     _program: Owned,
     /// Shown in errors and profiles.
-    pub label: Rc<str>,
+    pub label: Arc<str>,
     /// The largest work-group that this kernel can run in.
     pub max_group_size: usize,
 }
 
 pub struct Compiler {
-    context: Rc<Owned>,
+    context: Arc<Owned>,
     info: &'static DeviceInfo,
     options: &'static CStr,
     cache: Cache,
-    compiles: Cell<u64>,
+    compiles: AtomicU64,
 }
 
 /// The compiler's first complaint, which is the cause of the others.
@@ -41,18 +41,18 @@ fn first_error(log: &str) -> Option<&str> {
 }
 
 impl Compiler {
-    pub(super) fn new(context: Rc<Owned>, info: &'static DeviceInfo) -> Self {
+    pub(super) fn new(context: Arc<Owned>, info: &'static DeviceInfo) -> Self {
         // Some drivers print warnings to the terminal.
         let options = match info.exact_division {
             true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
             false => c"-w",
         };
-        Self { context, info, options, cache: Cache::open(), compiles: Cell::new(0) }
+        Self { context, info, options, cache: Cache::open(), compiles: AtomicU64::new(0) }
     }
 
     /// Builds from source so far.
     pub fn compiles(&self) -> u64 {
-        self.compiles.get()
+        self.compiles.load(Ordering::Relaxed)
     }
 
     /// Builds the kernel function `entry`.
@@ -110,7 +110,7 @@ impl Compiler {
     }
 
     fn compile(&self, label: &str, source: &str) -> Result<Owned> {
-        self.compiles.set(self.compiles.get() + 1);
+        self.compiles.fetch_add(1, Ordering::Relaxed);
         // Some drivers read to a zero byte whatever length they are given, and a length of zero
         // means just that.
         let terminated = format!("{NO_WARNINGS}{source}\n\0");

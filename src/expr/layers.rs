@@ -42,14 +42,14 @@ elementwise! { "layers":
 
     ABS_LOSS "absLoss" (a, b) = (a - b).abs(), "fabs(a - b)";
     ABS_LOSS_GRAD "absLossGrad" (a, b) = if a - b >= 0.0 { 1.0 } else { -1.0 },
-        "a - b >= 0.0f ? (real)(1.0f) : -1.0f";
+        "a - b >= 0.0f ? ONE : -1.0f";
     SQUARE_LOSS "squareLoss" (a, b) = (a - b) * (a - b), "(a - b) * (a - b)";
     SQUARE_LOSS_GRAD "squareLossGrad" (a, b) = 2.0 * (a - b), "2.0f * (a - b)";
     SMOOTH_L1_LOSS "smoothL1Loss" (a, b) =
         if (a - b).abs() < 1.0 { 0.5 * (a - b) * (a - b) } else { (a - b).abs() - 0.5 },
         "fabs(a - b) < 1.0f ? 0.5f * (a - b) * (a - b) : fabs(a - b) - 0.5f";
     SMOOTH_L1_LOSS_GRAD "smoothL1LossGrad" (a, b) = (a - b).clamp(-1.0, 1.0),
-        "a - b < -1.0f ? -1.0f : (a - b > 1.0f ? 1.0f : a - b)";
+        "a - b < -ONE ? -ONE : (a - b > ONE ? ONE : a - b)";
     /// `c` is the margin.
     MARGIN_LOSS "marginLoss" (a, b, c) = if a * b < c { c - a * b } else { 0.0 },
         "a * b < c ? c - a * b : 0.0f";
@@ -65,7 +65,8 @@ elementwise! { "layers":
     KL_LOSS_GRAD "klLossGrad" (_a, b) = if b > 0.0 { -b } else { 0.0 }, "b > 0.0f ? -b : 0.0f";
     /// The small constant keeps a probability of 0 or 1 finite.
     BCE_LOSS "bceLoss" (a, b) = -((a + 1e-12).ln() * b + (1.0 - a + 1e-12).ln() * (1.0 - b)),
-        "-(log(a + 1e-12f) * b + log(1.0f - a + 1e-12f) * (1.0f - b))";
+        "-(log(a + LITERAL(1e-12)) * b + log(1.0f - a + LITERAL(1e-12)) * (1.0f - b))",
+        on: [0.01, 0.99];
     BCE_LOSS_GRAD "bceLossGrad" (a, b) = (a - b) / ((1.0 - a + 1e-12) * (a + 1e-12)),
-        "(a - b) / ((1.0f - a + 1e-12f) * (a + 1e-12f))";
+        "(a - b) / ((1.0f - a + LITERAL(1e-12)) * (a + LITERAL(1e-12)))", on: [0.01, 0.99];
 }

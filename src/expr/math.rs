@@ -1,11 +1,18 @@
 //! Functions from the maths library, which take longer to compile than arithmetic.
 
-fn integer_power(base: i64, exponent: i64) -> i64 {
-    match (base, u32::try_from(exponent)) {
-        (_, Ok(exponent)) => base.wrapping_pow(exponent),
-        (1 | -1, _) => base.pow(u32::from(exponent % 2 != 0)),
-        _ => 0,
+use super::arithmetic::truncated_remainder;
+use super::{BY_NUMBER, BY_TENSOR, POSITIVE, UNARY};
+
+fn integer_power(mut base: i64, exponent: i64) -> i64 {
+    if exponent < 0 && base.unsigned_abs() != 1 {
+        return 0;
     }
+    let (mut result, mut bits) = (1i64, exponent.unsigned_abs());
+    while bits != 0 {
+        result = if bits & 1 == 1 { result.wrapping_mul(base) } else { result };
+        (base, bits) = (base.wrapping_mul(base), bits >> 1);
+    }
+    result
 }
 
 /// Torch7 shifts zeros in, even for signed types of `bits` bits.
@@ -15,24 +22,31 @@ fn shift_right(value: i64, by: i64, bits: i64) -> i64 {
 }
 
 elementwise! { "math":
-    EXP "exp" (a) = a.exp(), "exp(a)";
-    LOG "log" (a) = a.ln(), "log(a)";
-    LOG1P "log1p" (a) = a.ln_1p(), "log1p(a)";
-    SIGMOID "sigmoid" (a) = 1.0 / (1.0 + (-a).exp()), "1.0f / (1.0f + exp(-a))";
-    TANH "tanh" (a) = a.tanh(), "tanh(a)";
-    SINH "sinh" (a) = a.sinh(), "sinh(a)";
-    COSH "cosh" (a) = a.cosh(), "cosh(a)";
-    SIN "sin" (a) = a.sin(), "sin(a)";
-    COS "cos" (a) = a.cos(), "cos(a)";
-    TAN "tan" (a) = a.tan(), "tan(a)";
-    ASIN "asin" (a) = a.asin(), "asin(a)";
-    ACOS "acos" (a) = a.acos(), "acos(a)";
-    ATAN "atan" (a) = a.atan(), "atan(a)";
-    ATAN2 "atan2" (a, b) = a.atan2(b), "atan2(a, b)";
-    POW "pow" (a, b) = a.powf(b), "pow(a, b)", int: integer_power(a, b);
-    FMOD "fmod" (a, b) = a % b, "fmod(a, b)", int: a.wrapping_rem(b);
+    EXP "exp" (a) = a.exp(), "exp(a)", lua: ["exp" UNARY];
+    LOG "log" (a) = a.ln(), "log(a)", on: POSITIVE, lua: ["log" UNARY];
+    LOG1P "log1p" (a) = a.ln_1p(), "log1p(a)", on: [-0.9, 2.0], lua: ["log1p" UNARY];
+    SIGMOID "sigmoid" (a) = 1.0 / (1.0 + (-a).exp()), "ONE / (ONE + exp(-a))",
+        lua: ["sigmoid" UNARY];
+    TANH "tanh" (a) = a.tanh(), "tanh(a)", lua: ["tanh" UNARY];
+    SINH "sinh" (a) = a.sinh(), "sinh(a)", lua: ["sinh" UNARY];
+    COSH "cosh" (a) = a.cosh(), "cosh(a)", lua: ["cosh" UNARY];
+    SIN "sin" (a) = a.sin(), "sine(a)", lua: ["sin" UNARY];
+    COS "cos" (a) = a.cos(), "cosine(a)", lua: ["cos" UNARY];
+    TAN "tan" (a) = a.tan(), "tangent(a)", lua: ["tan" UNARY];
+    ASIN "asin" (a) = a.asin(), "asin(a)", on: [-1.0, 1.0], lua: ["asin" UNARY];
+    ACOS "acos" (a) = a.acos(), "acos(a)", on: [-1.0, 1.0], lua: ["acos" UNARY];
+    ATAN "atan" (a) = a.atan(), "atan(a)", lua: ["atan" UNARY];
+    ATAN2 "atan2" (a, b) = a.atan2(b), "atan2(a, b)", lua: ["atan2" ["out src T", "n n"]];
+    POW "pow" (a, b) = a.powf(b), "pow(a, b)", int: integer_power(a, b) => "integer_power(a, b)",
+        on: POSITIVE, lua: ["pow" ["out src x", "out x T", "n n"], "cpow" BY_TENSOR];
+    FMOD "fmod" (a, b) = a % b, "fmod(a, b)",
+        int: truncated_remainder(a, b) => "truncated_remainder(a, b)",
+        lua: ["fmod|mod" BY_NUMBER, "cfmod|cmod" BY_TENSOR];
     SHIFT_LEFT "lshift" (a, b) = a * b.exp2(), "a * exp2(b)",
-        int: u32::try_from(b).ok().and_then(|by| a.checked_shl(by)).unwrap_or(0);
+        int: u32::try_from(b).ok().and_then(|by| a.checked_shl(by)).unwrap_or(0)
+            => "b >= 0 && b < 64 ? a << b : ZERO",
+        lua: ["lshift" BY_NUMBER, "clshift" BY_TENSOR];
     /// `c` is the element type's number of bits.
-    SHIFT_RIGHT "rshift" (a, b, _c) = a / b.exp2(), "a / exp2(b)", int: shift_right(a, b, _c);
+    SHIFT_RIGHT "rshift" (a, b, _c) = a / b.exp2(), "a / exp2(b)",
+        int: shift_right(a, b, _c) => "shift_right(a, b, c)";
 }

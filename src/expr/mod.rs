@@ -1,20 +1,37 @@
-//! The tables of element-wise operations and reductions, shared by both backends.
+//! The tables of element-wise operations and of reductions. A row is all there is to one: it serves
+//! the host, the kernels, the Lua binding and the self-test.
+
+/// `Some` of the first expression, if there is one.
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr $(, $ignored:expr)*) => {
+        Some($value)
+    };
+}
 
 /// Declares a table of element-wise operations. A row reads
 ///
 /// ```text
-/// NAME "name" (a, b) = host expression, "OpenCL expression" [, int: host expression];
+/// NAME "name" (a, b) = host expression, "OpenCL expression"
+///     [, int: host expression [=> "OpenCL expression"]]
+///     [, on: [least, greatest]]
+///     [, lua: ["method|alias" forms, ...]];
 /// ```
 ///
-/// The operands are named `a` to `e` in order, and each may be a tensor or a number. The host
-/// expression serves `f32` and `f64`, and may name that type `Real`. The OpenCL expression sees
-/// values of type `real`, which may be a vector: write `x ? y : z`, with a `real` on one side at
-/// least, to turn a comparison into a number. Without `int`, integer tensors are refused.
+/// The operands are named `a` to `e` in order, and each may be a tensor or a number. The first host
+/// expression serves `f32` and `f64`, and may name that type `Scalar`. The OpenCL expression sees
+/// values of type `vector`: write `x ? y : z`, with a `vector` on one side at least, to turn a
+/// comparison into a number. Without `int`, integer tensors are refused. The self-test draws
+/// operands from the range after `on`. The forms are signatures, as the Lua binding spells them.
 macro_rules! elementwise {
     ($table:literal: $(
         $(#[$doc:meta])*
-        $op:ident $name:literal ($($operand:ident),+) = $host:expr, $source:literal
-        $(, int: $integer:expr)?;
+        $op:ident $name:literal $operands:tt $(= $host:expr, $source:literal)?
+        $(, int: $integer:expr $(=> $integer_source:literal)?)?
+        $(, on: $domain:expr)?
+        $(, lua: [$($method:literal $forms:expr),+])?;
     )+) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Row { $($op),+ }
@@ -27,24 +44,26 @@ macro_rules! elementwise {
             pub static $op: $crate::expr::Op = $crate::expr::Op {
                 name: $name,
                 table: &TABLE,
-                row: Row::$op as u32,
-                arity: [$(stringify!($operand)),+].len(),
-                source: $source,
-                float: Some(elementwise!(@block f32, ($($operand),+), $host)),
-                double: Some(elementwise!(@block f64, ($($operand),+), $host)),
-                integer: elementwise!(@optional ($($operand),+) $($integer)?),
+                row: Row::$op as usize,
+                arity: elementwise!(@count $operands),
+                float: optional!($(elementwise!(@block f32, $operands, $host))?),
+                double: optional!($(elementwise!(@block f64, $operands, $host))?),
+                integer: optional!($(elementwise!(@block i64, $operands, $integer))?),
+                source: [$($source,)? ""][0],
+                integer_source: [$($($integer_source,)?)? $($source,)? ""][0],
+                domain: [$($domain,)? [-2.0, 2.0]][0],
+                methods: &[$($(($method, &$forms)),+)?],
             };
         )+
     };
-    (@optional $operands:tt) => { None };
-    (@optional $operands:tt $body:expr) => { Some(elementwise!(@block i64, $operands, $body)) };
-    (@block $real:ty, ($($operand:ident),+), $body:expr) => {
-        |results: &mut [$real], operands: &[&[$real]]| {
-            type Real = $real;
+    (@count ($($operand:ident),+)) => { [$(stringify!($operand)),+].len() };
+    (@block $scalar:ty, ($($operand:ident),+), $body:expr) => {
+        |results: &mut [$scalar], operands: &[&[$scalar]]| {
+            type Scalar = $scalar;
             let &[$($operand),+] = operands else { unreachable!("the arity is checked") };
             $(let $operand = &$operand[..results.len()];)+
             for (i, result) in results.iter_mut().enumerate() {
-                $(let $operand: Real = $operand[i];)+
+                $(let $operand: Scalar = $operand[i];)+
                 *result = $body;
             }
         }
@@ -52,15 +71,25 @@ macro_rules! elementwise {
 }
 
 pub mod arithmetic;
-pub mod bits;
 pub mod layers;
 pub mod math;
-mod reductions;
+pub mod reductions;
 
+use std::hash::{Hash, Hasher};
+
+use crate::dtype::{DType, Lane};
 pub use reductions::{Combine, Reduction};
 
 /// The most operands that an operation takes.
 pub const MAX_ARITY: usize = 5;
+
+/// Of one tensor, or of one number.
+const UNARY: [&str; 2] = ["out src", "n"];
+const BY_NUMBER: [&str; 1] = ["out src x"];
+const BY_TENSOR: [&str; 1] = ["out src T"];
+const COMPARISON: [&str; 4] = ["outMask? T x", "outMask? T T", "self T x", "self T T"];
+
+const POSITIVE: [f64; 2] = [0.25, 2.0];
 
 /// Computes a block of results from one block of values per operand.
 pub type BlockFn<T> = fn(&mut [T], &[&[T]]);
@@ -68,13 +97,32 @@ pub type BlockFn<T> = fn(&mut [T], &[&[T]]);
 pub struct Op {
     pub name: &'static str,
     pub table: &'static Table,
-    pub row: u32,
+    pub row: usize,
     pub arity: usize,
-    pub source: &'static str,
-    pub float: Option<BlockFn<f32>>,
-    pub double: Option<BlockFn<f64>>,
-    pub integer: Option<BlockFn<i64>>,
+    float: Option<BlockFn<f32>>,
+    double: Option<BlockFn<f64>>,
+    integer: Option<BlockFn<i64>>,
+    source: &'static str,
+    integer_source: &'static str,
+    pub domain: [f64; 2],
+    /// Its names in Lua, each with its signatures.
+    pub methods: &'static [(&'static str, &'static [&'static str])],
 }
+
+/// A lane type, as a way into the rows.
+pub trait Computes: Lane {
+    fn function(op: &Op) -> Option<BlockFn<Self>>;
+}
+
+macro_rules! computes {
+    ($($lane:ty: $field:ident),+) => {$(
+        impl Computes for $lane {
+            fn function(op: &Op) -> Option<BlockFn<Self>> { op.$field }
+        }
+    )+};
+}
+
+computes!(f32: float, f64: double, i64: integer);
 
 /// The operations of a table share one unfused kernel.
 pub struct Table {
@@ -90,11 +138,16 @@ pub enum Input<T> {
 }
 
 impl<T> Input<T> {
-    pub fn as_ref(&self) -> Input<&T> {
+    #[inline]
+    pub fn map<'a, U>(&'a self, change: impl FnOnce(&'a T) -> U) -> Input<U> {
         match self {
-            Self::Tensor(tensor) => Input::Tensor(tensor),
+            Self::Tensor(tensor) => Input::Tensor(change(tensor)),
             Self::Number(number) => Input::Number(*number),
         }
+    }
+
+    pub fn as_ref(&self) -> Input<&T> {
+        self.map(|tensor| tensor)
     }
 
     pub fn tensor(&self) -> Option<&T> {
@@ -103,18 +156,46 @@ impl<T> Input<T> {
             Self::Number(_) => None,
         }
     }
-}
 
-impl PartialEq for Op {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Tensor(_) => None,
+            Self::Number(number) => Some(*number),
+        }
     }
 }
 
+/// Rows are statics, so each is known by its address.
+macro_rules! known_by_address {
+    ($($row:ty),+) => {$(
+        impl PartialEq for $row {
+            fn eq(&self, other: &Self) -> bool { std::ptr::eq(self, other) }
+        }
+
+        impl Hash for $row {
+            fn hash<H: Hasher>(&self, state: &mut H) { std::ptr::hash(self, state) }
+        }
+    )+};
+}
+
+known_by_address!(Op, Table, Reduction);
+
 impl Op {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        [&layers::TABLE, &arithmetic::TABLE, &math::TABLE].into_iter().flat_map(|t| t.ops).copied()
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
-        let tables = [&layers::TABLE, &arithmetic::TABLE, &math::TABLE];
-        tables.iter().flat_map(|table| table.ops).find(|op| op.name == name).copied()
+        Self::all().find(|op| op.name == name)
+    }
+
+    /// The OpenCL expression, if the operation is defined for elements of `dtype`.
+    #[inline]
+    pub fn source(&self, dtype: DType) -> Option<&'static str> {
+        match dtype.is_integer() {
+            true => self.integer.map(|_| self.integer_source),
+            false => self.float.map(|_| self.source),
+        }
     }
 
     /// The operation on plain numbers.

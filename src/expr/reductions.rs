@@ -1,26 +1,9 @@
 //! Reductions: a term for each element, and a way to combine the terms.
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Reduction {
-    Sum,
-    Product,
-    Min,
-    Max,
-    AbsSum,
-    AbsMax,
-    /// The sum of `|a|^p`.
-    PowerSum(f64),
-    NonZeros,
-    // These take a second operand.
-    Dot,
-    SquaredDistance,
-    Differences,
-    /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
-    FirstMatch,
-}
+use crate::dtype::Lane;
 
 /// `Min` and `Max` give NaN if any term is NaN.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Combine {
     Sum,
     Product,
@@ -28,41 +11,160 @@ pub enum Combine {
     Max,
 }
 
-impl Reduction {
-    /// A number of its own, the combination, and the OpenCL expression for a term.
-    fn describe(self) -> (usize, Combine, &'static str) {
-        match self {
-            Self::Sum => (0, Combine::Sum, "a"),
-            Self::Product => (1, Combine::Product, "a"),
-            Self::Min => (2, Combine::Min, "a"),
-            Self::Max => (3, Combine::Max, "a"),
-            Self::AbsSum => (4, Combine::Sum, "fabs(a)"),
-            Self::AbsMax => (5, Combine::Max, "fabs(a)"),
-            Self::PowerSum(_) => (6, Combine::Sum, "pow(fabs(a), (real)(power))"),
-            Self::NonZeros => (7, Combine::Sum, "a != 0.0f ? ONE : ZERO"),
-            Self::Dot => (8, Combine::Sum, "a * b"),
-            Self::SquaredDistance => (9, Combine::Sum, "(a - b) * (a - b)"),
-            Self::Differences => (10, Combine::Sum, "a != b ? ONE : ZERO"),
-            Self::FirstMatch => {
-                (11, Combine::Min, "a == b || a != a ? ranked(position) : IDENTITY")
+/// How the terms grow with the operands. From this a kernel knows how to scale its operands when a
+/// sum leaves the range of floats, as Torch7's sums in double do not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Growth {
+    /// The sum cannot leave the range, or this is no sum.
+    Bounded,
+    Linear,
+    /// A product of the two operands.
+    Bilinear,
+    /// `square(x * grow)` for a linear `x`. Its root is wanted, so tiny terms count too.
+    Quadratic,
+}
+
+/// What a block of terms may use besides the operands.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub power: f64,
+    /// The place of the first element among the reduced ones, and how far on each next one is.
+    pub position: usize,
+    pub step: usize,
+}
+
+/// Turns a block of the first operand into terms.
+pub type TermsFn<T> = fn(&mut [T], &[T], Context);
+
+pub struct Reduction {
+    pub is_binary: bool,
+    pub combine: Combine,
+    pub growth: Growth,
+    double: TermsFn<f64>,
+    pub integer: Option<TermsFn<i64>>,
+    pub source: &'static str,
+    /// Its name in Lua, where it reduces everything or one dimension.
+    pub method: Option<&'static str>,
+}
+
+/// A type that the host accumulates in.
+pub trait Accumulator: Lane {
+    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>>;
+    fn join(self, combine: Combine, other: Self) -> Self;
+
+    fn start(combine: Combine) -> Self {
+        // The infinities saturate to the extreme integers.
+        Self::from_f64(combine.identity())
+    }
+}
+
+/// Declares the reductions. A row reads
+///
+/// ```text
+/// NAME (a[, b][; context]): Combine Growth = host term, "OpenCL term"
+///     [, int: host term] [, lua: "method"];
+/// ```
+///
+/// The first host term is in `f64`, and the second in `i64`. The OpenCL term may use `position`,
+/// `power` and `grow`.
+macro_rules! reductions {
+    ($(
+        $(#[$doc:meta])*
+        $row:ident $operands:tt: $combine:ident $growth:ident
+            = $host:expr, $source:literal $(, int: $integer:expr)? $(, lua: $method:literal)?;
+    )+) => {
+        pub static ALL: &[&Reduction] = &[$(&$row),+];
+
+        $(
+            $(#[$doc])*
+            pub static $row: Reduction = Reduction {
+                is_binary: reductions!(@is_binary $operands),
+                combine: Combine::$combine,
+                growth: Growth::$growth,
+                double: reductions!(@block f64, $operands, $host),
+                integer: optional!($(reductions!(@block i64, $operands, $integer))?),
+                source: $source,
+                method: optional!($($method)?),
+            };
+        )+
+    };
+    (@is_binary ($a:ident $(; $context:ident)?)) => { false };
+    (@is_binary $operands:tt) => { true };
+    (@block $scalar:ty, ($a:ident $(, $b:ident)? $(; $context:ident)?), $body:expr) => {
+        |terms: &mut [$scalar], _others: &[$scalar], _first: Context| {
+            $(let $b = &_others[..terms.len()];)?
+            for (_i, term) in terms.iter_mut().enumerate() {
+                let $a = *term;
+                $(let $b = $b[_i];)?
+                $(let $context = Context { position: _first.position + _i * _first.step, .._first };)?
+                *term = $body;
             }
         }
+    };
+}
+
+/// Zeros and infinities too are their own unit.
+fn ratio(a: f64, b: f64) -> f64 {
+    if a == b { 1.0 } else { a / b }
+}
+
+reductions! {
+    SUM (a): Sum Linear = a, "a", int: a, lua: "sum";
+    PRODUCT (a): Product Bounded = a, "a", int: a, lua: "prod";
+    MIN (a): Min Bounded = a, "a", int: a;
+    MAX (a): Max Bounded = a, "a", int: a;
+    ABS_SUM (a): Sum Linear = a.abs(), "fabs(a)";
+    ABS_MIN (a): Min Bounded = a.abs(), "fabs(a)";
+    ABS_MAX (a): Max Bounded = a.abs(), "fabs(a)";
+    SQUARE_SUM (a): Sum Quadratic = a * a, "square(a * grow)";
+    NON_ZEROS (a): Sum Bounded = f64::from(a != 0.0), "a != ZERO ? ONE : ZERO",
+        int: i64::from(a != 0);
+
+    DOT (a, b): Sum Bilinear = a * b, "a * b", int: a.wrapping_mul(b);
+    SQUARED_DISTANCE (a, b): Sum Quadratic = (a - b) * (a - b),
+        "square((a - b) * grow)", int: a.wrapping_sub(b).wrapping_pow(2);
+    DIFFERENCES (a, b): Sum Bounded = f64::from(a != b), "a != b ? ONE : ZERO",
+        int: i64::from(a != b);
+    /// In units of `b`, which is the magnitude with the greatest term.
+    POWER_SUM (a, b; at): Sum Bounded = ratio(a.abs(), b).powf(at.power),
+        "fabs(a) == b ? ONE : pow(fabs(a) / b, (vector)(power))";
+    /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
+    FIRST_MATCH (a, b; at): Min Bounded =
+        if a == b || a.is_nan() { at.position as f64 } else { f64::INFINITY },
+        "a == b || a != a ? ranked(position) : IDENTITY",
+        int: if a == b { at.position as i64 } else { i64::MAX };
+}
+
+impl Accumulator for f64 {
+    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>> {
+        Some(reduction.double)
     }
 
-    pub fn number(self) -> usize {
-        self.describe().0
+    #[inline]
+    fn join(self, combine: Combine, other: Self) -> Self {
+        match combine {
+            Combine::Sum => self + other,
+            Combine::Product => self * other,
+            Combine::Min if self < other || self.is_nan() => self,
+            Combine::Max if self > other || self.is_nan() => self,
+            Combine::Min | Combine::Max => other,
+        }
+    }
+}
+
+impl Accumulator for i64 {
+    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>> {
+        reduction.integer
     }
 
-    pub fn combine(self) -> Combine {
-        self.describe().1
-    }
-
-    pub fn source(self) -> &'static str {
-        self.describe().2
-    }
-
-    pub fn is_binary(self) -> bool {
-        matches!(self, Self::Dot | Self::SquaredDistance | Self::Differences | Self::FirstMatch)
+    #[inline]
+    fn join(self, combine: Combine, other: Self) -> Self {
+        match combine {
+            Combine::Sum => self.plus(other),
+            Combine::Product => self.times(other),
+            Combine::Min => self.min(other),
+            Combine::Max => self.max(other),
+        }
     }
 }
 
@@ -76,34 +178,23 @@ impl Combine {
         }
     }
 
-    #[inline]
-    pub fn apply(self, x: f64, y: f64) -> f64 {
-        match self {
-            Self::Sum => x + y,
-            Self::Product => x * y,
-            Self::Min if x < y || x.is_nan() => x,
-            Self::Max if x > y || x.is_nan() => x,
-            Self::Min | Self::Max => y,
-        }
-    }
-
     /// The OpenCL expressions for the identity, and for combining `x` and `y`.
     pub fn source(self) -> (&'static str, &'static str) {
         match self {
-            Self::Sum => ("0.0f", "x + y"),
-            Self::Product => ("1.0f", "x * y"),
-            Self::Min => ("INFINITY", "x < y || x != x ? x : y"),
-            Self::Max => ("-INFINITY", "x > y || x != x ? x : y"),
+            Self::Sum => ("0", "x + y"),
+            Self::Product => ("1", "x * y"),
+            Self::Min => ("HIGHEST", "x < y || x != x ? x : y"),
+            Self::Max => ("LOWEST", "x > y || x != x ? x : y"),
         }
     }
 
     /// The reduction that combines partial results.
-    pub fn reduction(self) -> Reduction {
+    pub fn reduction(self) -> &'static Reduction {
         match self {
-            Self::Sum => Reduction::Sum,
-            Self::Product => Reduction::Product,
-            Self::Min => Reduction::Min,
-            Self::Max => Reduction::Max,
+            Self::Sum => &SUM,
+            Self::Product => &PRODUCT,
+            Self::Min => &MIN,
+            Self::Max => &MAX,
         }
     }
 }

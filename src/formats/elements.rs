@@ -2,9 +2,9 @@
 
 use half::{bf16, f16};
 
-use crate::dtype::DType;
+use crate::dtype::{DType, Element, with_element};
 use crate::error::{Result, bail, ensure};
-use crate::host::{self, Array, Cursor, Element, with_element};
+use crate::host::{self, Array, Cursor};
 
 fn convert<const N: usize, T: Element>(
     out: Array,
@@ -57,7 +57,7 @@ pub fn decode(out: Array, bytes: &[u8], stored: &str, big_endian: bool) -> Resul
 
 /// The elements in row-major order, little-endian.
 pub fn encode(source: Array) -> Result<Vec<u8>> {
-    let dtype: DType = source.buffer.dtype();
+    let dtype: DType = source.memory.dtype();
     let mut bytes = host::vector(0, source.layout.count() * dtype.bytes())?;
     with_element!(dtype, T => {
         for (word, value) in bytes.chunks_mut(size_of::<T>()).zip(host::read_all::<T>(source)?) {

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use super::{Array, Element, Memory, with_element, with_lane};
-use crate::dtype::DType;
+use super::{Array, Memory};
+use crate::dtype::{DType, Element, with_element, with_lane};
 use crate::error::{Error, Result};
 use crate::layout::{Axes, Dims, Layout};
 
@@ -74,7 +74,7 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(array: Array<'a>) -> Self {
-        Self { memory: array.buffer, position: Position::new(array.layout) }
+        Self { memory: array.memory, position: Position::new(array.layout) }
     }
 
     pub fn read<T: Element>(&mut self, values: &mut [T]) {
@@ -127,11 +127,11 @@ pub fn fill_with(out: Array, mut next: impl FnMut() -> f64) {
 /// Copies between views of equal count and any types.
 pub fn copy(out: Array, source: Array) {
     let count = out.layout.count();
-    let dtype = source.buffer.dtype();
-    if dtype == out.buffer.dtype() && out.layout.is_contiguous() && source.layout.is_contiguous() {
+    let dtype = source.memory.dtype();
+    if dtype == out.memory.dtype() && out.layout.is_contiguous() && source.layout.is_contiguous() {
         return with_element!(dtype, E => {
-            let to = &out.buffer.cells::<E>()[out.layout.offset()..][..count];
-            let from = &source.buffer.cells::<E>()[source.layout.offset()..][..count];
+            let to = &out.memory.cells::<E>()[out.layout.offset()..][..count];
+            let from = &source.memory.cells::<E>()[source.layout.offset()..][..count];
             to.iter().zip(from).for_each(|(to, from)| to.set(from.get()));
         });
     }

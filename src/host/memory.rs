@@ -10,8 +10,7 @@ use std::ptr::NonNull;
 use memmap2::{MmapMut, MmapOptions};
 use tempfile::TempPath;
 
-use super::{Element, with_element};
-use crate::dtype::DType;
+use crate::dtype::{DType, Element, with_element};
 use crate::error::{Error, Result};
 use crate::usage::{self, Counted};
 
@@ -31,6 +30,13 @@ pub struct Memory {
     owner: Owner,
     _counted: Counted,
 }
+
+// SAFETY: nothing but the elements changes after construction, and they are plain numbers for which
+// every bit pattern is valid. Threads that write the same cells race for their values, as in
+// Torch7. Every access is checked against the length, whatever value an index has come to hold.
+unsafe impl Send for Memory {}
+// SAFETY: as above.
+unsafe impl Sync for Memory {}
 
 fn dangling() -> NonNull<u8> {
     NonNull::<u64>::dangling().cast()
@@ -95,6 +101,11 @@ impl Memory {
         self.dtype
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
     pub fn cells<T: Element>(&self) -> &[Cell<T>] {
         assert_eq!(T::DTYPE, self.dtype, "wrong element type");
         // SAFETY: `start` points to `len` initialised elements of this type, and `Cell<T>` has
@@ -104,6 +115,11 @@ impl Memory {
 
     pub fn address(&self, index: usize) -> *mut u8 {
         self.start.as_ptr().wrapping_add(index * self.dtype.bytes())
+    }
+
+    #[inline]
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        self.address(0).addr()..self.address(self.len).addr()
     }
 
     pub fn get(&self, index: usize) -> f64 {

@@ -1,66 +1,55 @@
-//! The backend for host tensors, in plain Rust. It is also the reference in tests.
+//! Host memory, the loops that walk it, and Torch7's random stream. No operation lives here.
 
-pub mod convolve;
 mod cursor;
-mod element;
-pub mod histogram;
-mod indexing;
-mod map;
-pub mod masked;
-mod matmul;
+mod fork;
 mod memory;
-pub mod order;
 mod random;
-mod reduce;
-pub mod sampling;
 
-use crate::backend::{self, Backend, Indices, Scale, Scatter};
-use crate::error::Result;
-use crate::expr::{Input, Op, Reduction};
-pub use cursor::{Cursor, Position, copy, fill_with, read_all, vector};
-pub use element::{Element, Lane};
-pub(crate) use element::{with_element, with_lane};
-pub use indexing::position;
+use crate::layout::{Layout, Relation};
+pub use cursor::{BLOCK, Cursor, Position, blocks, copy, fill_with, read_all, vector};
+pub use fork::Process;
 pub use memory::Memory;
 pub use random::Generator;
 
-pub type Array<'a> = backend::Array<'a, Memory>;
+/// Cells of host memory. The layout lies inside it.
+#[derive(Clone, Copy)]
+pub struct Array<'a> {
+    pub memory: &'a Memory,
+    pub layout: &'a Layout,
+}
 
-pub struct Host;
-
-impl Backend for Host {
-    type Buffer = Memory;
-
-    fn map(&self, op: &'static Op, out: Array, inputs: &[Input<Array>]) -> Result<()> {
-        map::map(op, out, inputs)
+impl<'a> Array<'a> {
+    pub fn new(memory: &'a Memory, layout: &'a Layout) -> Self {
+        Self { memory, layout }
     }
 
-    fn reduce(&self, kind: Reduction, out: Array, inputs: [Array; 2], scale: Scale) -> Result<()> {
-        reduce::reduce(kind, out, inputs, scale)
+    pub fn with(self, layout: &'a Layout) -> Self {
+        Self { layout, ..self }
     }
 
-    fn total(&self, reduction: Reduction, operands: [Array; 2]) -> Result<f64> {
-        reduce::total(reduction, operands)
-    }
-
-    fn matmul(&self, out: Array, addend: Array, factors: [Array; 2], scale: Scale) -> Result<()> {
-        matmul::matmul(out, addend, factors, scale)
-    }
-
-    fn gather(&self, out: Array, source: Array, indices: Indices<Memory>) -> Result<()> {
-        indexing::gather(out, source, &indices)
-    }
-
-    fn scatter(&self, mode: Scatter, out: Array, from: Array, at: Indices<Memory>) -> Result<()> {
-        indexing::scatter(mode, out, from, &at)
-    }
-
-    fn sequence(&self, out: Array, start: f64, step: f64) -> Result<()> {
-        let mut steps = -1.0;
-        fill_with(out, || {
-            steps += 1.0;
-            start + steps * step
-        });
-        Ok(())
+    /// By their addresses, since a script or a real Torch7 can wrap any part of one memory as
+    /// another, even of another type. Neither may be empty.
+    #[inline]
+    pub fn relation(self, other: Self) -> Relation {
+        let (own, others) = (self.memory.addresses(), other.memory.addresses());
+        if own.end <= others.start || others.end <= own.start {
+            return Relation::Disjoint;
+        }
+        let (dtype, base) = (self.memory.dtype(), own.start.min(others.start));
+        if dtype == other.memory.dtype() {
+            let walk = |array: Self, start: usize| {
+                let mut walk = array.layout.walk();
+                walk.offset += (start - base) / dtype.bytes();
+                walk
+            };
+            return walk(self, own.start).relation(&walk(other, others.start));
+        }
+        let ends_before = |a: Self, b: Self| {
+            a.memory.address(a.layout.extent()) <= b.memory.address(b.layout.offset())
+        };
+        match ends_before(self, other) || ends_before(other, self) {
+            true => Relation::Disjoint,
+            false => Relation::Overlapping,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::Planes;
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
-use crate::tensor::View;
+use crate::view::View;
 
 type Pixel = [f64; 3];
 type Matrix = [Pixel; 3];

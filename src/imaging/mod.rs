@@ -6,8 +6,8 @@ pub mod warp;
 
 use crate::dtype::DType;
 use crate::error::{Result, bail};
-use crate::host::{self, Cursor, Host};
-use crate::tensor::{Resolve, View};
+use crate::host::{self, Cursor};
+use crate::view::View;
 
 /// Channels of rows of pixels.
 pub struct Planes {
@@ -50,7 +50,7 @@ impl Planes {
     fn write(mut self, out: &View) -> Result<()> {
         out.layout.expect_count_of(&crate::layout::Layout::run(0, self.values.len()))?;
         self.quantise(out.dtype());
-        Cursor::new(Host.array(out)?).write(&mut self.values);
+        Cursor::new(out.on_host()?).write(&mut self.values);
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 
 use super::{Planes, catmull_rom, sizes_of};
 use crate::error::{Result, bail};
-use crate::tensor::View;
+use crate::view::View;
 
 /// The pixels that one result draws on, with their weights.
 type Taps = Vec<(usize, f64)>;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use super::{Planes, catmull_rom};
 use crate::error::{Result, bail, ensure};
-use crate::tensor::View;
+use crate::view::View;
 
 /// The weights of consecutive pixels, from `first` on.
 struct Window {

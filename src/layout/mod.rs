@@ -2,12 +2,14 @@
 
 mod overlap;
 mod walk;
+mod window;
 
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result, Shape, bail, ensure};
 pub use overlap::Relation;
 pub use walk::{Axes, Axis, Grid, Walk, merge_axes};
+pub use window::{MAX_WINDOW_DIMS, Window};
 
 pub type Dims = SmallVec<[usize; 4]>;
 

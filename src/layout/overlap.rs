@@ -11,10 +11,10 @@ pub enum Relation {
 }
 
 impl Walk {
-    /// The distance from the first cell to the last, over the axes whose stride is kept.
-    fn span(&self, keep: impl Fn(usize) -> bool) -> usize {
-        let kept = self.axes.iter().filter(|axis| keep(axis.strides[0]));
-        kept.map(|axis| (axis.size - 1) * axis.strides[0]).sum()
+    /// The distance from the first cell to the last, over the axes whose stride counts.
+    fn span(&self, counts: impl Fn(usize) -> bool) -> usize {
+        let axes = self.axes.iter().filter(|axis| counts(axis.strides[0]));
+        axes.map(|axis| (axis.size - 1) * axis.strides[0]).sum()
     }
 
     /// Whether the two use different columns when the storage is cut into rows of `pitch`.

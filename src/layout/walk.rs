@@ -42,10 +42,18 @@ impl<const N: usize> Axis<N> {
 
 /// The cells of a non-empty layout, in order. Equal walks visit the same cells in the same order,
 /// whatever the shapes they came from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Walk {
     pub offset: usize,
     pub axes: Axes<1>,
+}
+
+// As for `Layout`, `from_slice` is much quicker than the derived clone.
+impl Clone for Walk {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { offset: self.offset, axes: Axes::from_slice(&self.axes) }
+    }
 }
 
 impl Layout {
@@ -57,6 +65,10 @@ impl Layout {
 }
 
 impl Walk {
+    pub fn count(&self) -> usize {
+        self.axes.iter().map(|axis| axis.size).product()
+    }
+
     /// The distance between elements that are `step` apart in order, for a step of a `Grid` that
     /// includes this walk.
     #[inline]

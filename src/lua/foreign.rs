@@ -6,13 +6,15 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::{c_int, c_long, c_void};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::object::{Kind, Object};
 use super::stack::{Reference, Stack};
 use crate::error::{Result, bail, ensure};
 use crate::host::{Generator, Memory};
 use crate::layout::{Dims, Layout};
-use crate::tensor::{Class, Data, Place, Storage, Tensor, View};
+use crate::tensor::{Storage, Tensor};
+use crate::view::{Class, Data, Place, View};
 
 #[repr(C)]
 struct ThStorage {
@@ -168,7 +170,7 @@ unsafe fn wrap_storage(place: &Place, storage: &ThStorage) -> Storage {
     let len = if storage.data.is_null() { 0 } else { storage.size.max(0) as usize };
     // SAFETY: passed on from the caller.
     Storage::owning(
-        Data::Host(Rc::new(unsafe { Memory::borrowed(place.dtype(), storage.data, len) })),
+        Data::Host(Arc::new(unsafe { Memory::borrowed(place.dtype(), storage.data, len) })),
         len,
     )
 }

@@ -23,8 +23,8 @@ use mlua::ffi::{self, lua_State};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::usage;
-use api::{Group, Row};
+use crate::{cl, interrupt, usage};
+use api::Row;
 use call::Call;
 use context::Context;
 use reply::Reply;
@@ -36,7 +36,8 @@ struct Binding {
     context: &'static Context,
     name: &'static str,
     style: Style,
-    rows: Vec<(&'static Row, &'static Group)>,
+    /// Each with whether it does arithmetic.
+    rows: Vec<(Row, bool)>,
     /// Parsed at the first call, which keeps loading quick.
     signatures: OnceCell<Vec<Signature>>,
 }
@@ -53,17 +54,18 @@ unsafe extern "C-unwind" {
 
 impl Binding {
     fn run(&self, stack: Stack) -> Result<Reply> {
-        let _section = crate::cl::profile::Section::open(self.name);
-        let parse = |(row, _): &(&Row, &Group)| Signature::parse(row.signature, self.style);
+        let _section = cl::profile::Section::open(self.name);
+        let parse = |(row, _): &(Row, bool)| Signature::parse(row.signature, self.style);
         let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
         let mut call = Call::new(self.context, stack);
         call.read_arguments()?;
-        let Some(form) = signatures.iter().position(|signature| call.bind(signature)) else {
-            return Err(call.mismatch(signatures));
+        let form = match signatures.iter().position(|signature| call.bind(signature)) {
+            Some(form) => form,
+            None => call.bind_leniently(signatures)?,
         };
-        let (row, group) = self.rows[form];
-        call.prepare(&signatures[form], group.computes)?;
-        let reply = (row.body)(&call)?;
+        let (row, computes) = self.rows[form];
+        call.prepare(&signatures[form], computes)?;
+        let reply = row.body.run(&call)?;
         call.finish(&signatures[form], reply)
     }
 }
@@ -71,6 +73,11 @@ impl Binding {
 fn collect_garbage() -> usize {
     // SAFETY: `CALLER` is set only while that thread is inside `cltorch_dispatch`.
     unsafe { Stack::of(CALLER.get()) }.map_or(0, Stack::collect_garbage)
+}
+
+fn take_interrupt() -> bool {
+    // SAFETY: as above.
+    unsafe { Stack::of(CALLER.get()) }.is_some_and(Stack::take_interrupt)
 }
 
 fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
@@ -103,20 +110,11 @@ unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
 /// Pushes a table with the functions that `target` gets.
 fn push_functions(stack: Stack, context: &'static Context, target: &str) {
     let mut bindings: FxHashMap<&str, Binding> = FxHashMap::default();
-    for group in api::groups() {
-        for &(_, style) in group.targets.iter().filter(|(name, _)| *name == target) {
-            for (row, name) in
-                group.rows.iter().flat_map(|row| row.names.split('|').map(move |name| (row, name)))
-            {
-                let new = || Binding {
-                    context,
-                    name,
-                    style,
-                    rows: Vec::new(),
-                    signatures: OnceCell::new(),
-                };
-                bindings.entry(name).or_insert_with(new).rows.push((row, group));
-            }
+    for (row, style, computes) in api::rows_of(target) {
+        for name in row.names.split('|') {
+            let new =
+                || Binding { context, name, style, rows: Vec::new(), signatures: OnceCell::new() };
+            bindings.entry(name).or_insert_with(new).rows.push((row, computes));
         }
     }
     stack.push_table();
@@ -158,6 +156,8 @@ fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
     let _ =
         libloading::os::windows::Library::open_already_loaded("native.dll").map(|own| own.pin());
     usage::set_collector(collect_garbage);
+    interrupt::set_probe(take_interrupt);
+    cl::guard_exit();
     // Finalizers can call in at any moment while the state closes, so this is never freed.
     let context: &'static Context = Box::leak(Box::default());
     // SAFETY: the closure leaves exactly one table on the stack, and mlua protects the call.

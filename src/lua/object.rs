@@ -7,7 +7,8 @@ use std::rc::Rc;
 use mlua::ffi::{self, lua_State};
 
 use super::context::SharedGenerator;
-use crate::tensor::{Class, Storage, Tensor};
+use crate::tensor::{Storage, Tensor};
+use crate::view::Class;
 
 const TAG: u64 = u64::from_be_bytes(*b"cltorch1");
 
@@ -46,10 +47,13 @@ impl Kind {
     }
 
     pub fn named(name: &[u8]) -> Option<Self> {
-        let mut all = Class::all()
-            .flat_map(|class| [Self::Tensor(class), Self::Storage(class)])
-            .chain([Self::Generator]);
-        all.find(|kind| kind.name().as_bytes() == name)
+        match name.strip_prefix(b"torch.")? {
+            b"Generator" => Some(Self::Generator),
+            name => match name.strip_suffix(b"Tensor") {
+                Some(word) => Class::of_word(word).map(Self::Tensor),
+                None => Class::of_word(name.strip_suffix(b"Storage")?).map(Self::Storage),
+            },
+        }
     }
 }
 
@@ -57,7 +61,7 @@ impl Object {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Tensor(tensor) => Kind::Tensor(tensor.class()),
-            Self::Storage(storage) => Kind::Storage(storage.place().class()),
+            Self::Storage(storage) => Kind::Storage(storage.class()),
             Self::Generator(_) => Kind::Generator,
         }
     }

@@ -3,7 +3,8 @@
 use super::object::Object;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::tensor::{Storage, Tensor, View};
+use crate::tensor::{Storage, Tensor};
+use crate::view::View;
 
 pub enum Reply {
     /// The signature's result parameters, in order.

@@ -6,7 +6,7 @@
 //! | `src` | The same. A method may leave it out, and then uses its receiver |
 //! | `self` | The same, and it is returned |
 //! | `out` | The same, as a result. A function may leave it out, and gets a new one |
-//! | `outIndex`, `outMask` | A result of Long or Byte type, or a ClTensor in a device call |
+//! | `outIndex`, `outMask` | A result of Long or Byte type, or any device tensor in a device call |
 //! | `index`, `mask` | An input of those types |
 //! | `any` | A tensor of any type |
 //! | `list` | A table of tensors of the call's type |
@@ -35,7 +35,7 @@ pub enum Style {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Takes {
     Tensor,
-    /// A host tensor of this type, or a ClTensor in a device call.
+    /// A host tensor of this type, or any device tensor in a device call.
     Companion(DType),
     AnyTensor,
     List,

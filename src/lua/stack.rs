@@ -39,6 +39,22 @@ impl Value {
     }
 }
 
+/// This tells the interpreter's hook from a debugger's.
+#[cfg(unix)]
+fn has_given_up_interrupts() -> bool {
+    // SAFETY: `sigaction` is plain numbers, and without a new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGINT, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_DFL
+    }
+}
+
+#[cfg(not(unix))]
+fn has_given_up_interrupts() -> bool {
+    true
+}
+
 /// A value kept in the registry for good.
 #[derive(Clone, Copy)]
 pub struct Reference(c_int);
@@ -230,6 +246,22 @@ impl Stack {
                 ffi::lua_settop(state, top);
             }
             ffi::lua_gc(state, ffi::LUA_GCCOUNT, 0) as usize * 1024
+        }
+    }
+
+    /// Whether Ctrl-C has been pressed. LuaJIT's handler answers it by giving up the signal, and
+    /// by setting a hook that raises an error at the next instruction. That hook is removed here.
+    pub fn take_interrupt(self) -> bool {
+        let (state, mask) = (self.raw(), ffi::LUA_MASKCALL | ffi::LUA_MASKRET | ffi::LUA_MASKCOUNT);
+        // SAFETY: the state is live, and these calls neither allocate nor raise.
+        unsafe {
+            let is_pending = ffi::lua_gethookmask(state) == mask
+                && ffi::lua_gethookcount(state) == 1
+                && has_given_up_interrupts();
+            if is_pending {
+                ffi::lua_sethook(state, None, 0, 0);
+            }
+            is_pending
         }
     }
 

@@ -1,13 +1,16 @@
 //! Operations that put a tensor together: ranges, joins, repeats and parts of matrices.
 
-use super::elementwise::{apply, compute, map};
-use super::{Place, Resolve, Tensor, View, reduce, with_backend};
-use crate::backend::Backend;
+use super::elementwise::map;
+use super::{Tensor, reduce};
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
 use crate::expr::Input::{Number, Tensor as Operand};
-use crate::expr::{Reduction, arithmetic, math};
+use crate::expr::{arithmetic, math, reductions};
 use crate::layout::{Dims, Layout};
+use crate::ops::Primitive;
+use crate::ops::map::{apply, compute};
+use crate::ops::sequence::Sequence;
+use crate::view::View;
 
 /// A result that already has `count` elements keeps its shape.
 fn sequence(result: &Tensor, count: usize, start: f64, step: f64) -> Result<View> {
@@ -15,10 +18,7 @@ fn sequence(result: &Tensor, count: usize, start: f64, step: f64) -> Result<View
         result.resize(&[count])?;
     }
     let out = result.view()?;
-    out.write_contiguous(
-        &[],
-        |out| with_backend!(out, backend => backend.sequence(backend.array(out)?, start, step)),
-    )?;
+    Sequence { out: &out, start, step }.run()?;
     Ok(out)
 }
 
@@ -83,34 +83,35 @@ pub fn diag(result: &Tensor, x: &View, k: i64) -> Result<()> {
 }
 
 pub fn trace(x: &View) -> Result<f64> {
-    reduce::total(Reduction::Sum, &diagonal(x, 0)?)
+    reduce::total(&reductions::SUM, &diagonal(x, 0)?)
 }
 
 /// Keeps what lies on or below diagonal `k`, or on or above it.
 pub fn triangle(result: &Tensor, x: &View, k: i64, upper: bool) -> Result<()> {
     let &[rows, columns] = x.sizes() else { bail!("expected a matrix, got {}", x.layout.shape()) };
-    let counting = if x.stream().is_some() { x.place() } else { Place::Host(DType::Double) };
+    // Rows and columns are compared in the type of the elements, if that holds them all.
+    let fits = (rows + columns) as u64 <= x.dtype().lane().largest_exact();
+    let counting = x.place().with(if fits { x.dtype().lane() } else { DType::Long });
     let ramp = |dim: usize, start: f64| {
         sequence(&Tensor::empty(counting.clone()), x.sizes()[dim], start, 1.0)?
             .spread(dim, x.sizes())
     };
-    ensure!(
-        x.stream().is_none() || rows + columns <= 1 << 24,
-        "the matrix has too many diagonals for a device"
-    );
     let k = k.clamp(-(rows as i64), columns as i64) as f64;
     let (row, column) = (ramp(0, k)?, ramp(1, 0.0)?);
-    let [low, high] = if upper { [&row, &column] } else { [&column, &row] };
-    map(&arithmetic::KEEP_IF_LE, result, &[Operand(x), Operand(low), Operand(high)])
+    let [low, high] = if upper { [&row, &column] } else { [&column, &row] }.map(Operand);
+    if fits {
+        return map(&arithmetic::KEEP_IF_LE, result, &[Operand(x), low, high]);
+    }
+    let dropped = x.beside(DType::Byte, x.sizes())?;
+    apply(&arithmetic::GT, &dropped, &[low, high])?;
+    map(&arithmetic::MASKED_FILL, result, &[Operand(x), Operand(&dropped), Number(0.0)])
 }
 
 /// Joins along `dim`, by default the last. Empty pieces are skipped, and missing dimensions count
-/// as size 1.
+/// as size 1. With no other pieces the result stays as it was, as in Torch7.
 pub fn cat(result: &Tensor, pieces: &[View], dim: Option<i64>) -> Result<()> {
     let pieces: Vec<&View> = pieces.iter().filter(|piece| !piece.is_empty()).collect();
-    let Some(rank) = pieces.iter().map(|piece| piece.rank()).max() else {
-        return result.resize(&[]);
-    };
+    let Some(rank) = pieces.iter().map(|piece| piece.rank()).max() else { return Ok(()) };
     let dim = match dim {
         None | Some(-1) => rank - 1,
         Some(dim @ 1..=64) => dim as usize - 1,

@@ -2,13 +2,15 @@
 //!
 //! Without an addend, the result is resized to fit the product.
 
-use super::elementwise::{apply, map};
-use super::{Resolve, Tensor, View, with_backend};
-use crate::backend::{Backend, Scale};
+use super::Tensor;
+use super::elementwise::map;
 use crate::error::{Result, ensure};
 use crate::expr::Input::{Number, Tensor as Operand};
 use crate::expr::arithmetic;
-use crate::layout::{Layout, Relation};
+use crate::layout::Layout;
+use crate::ops::Scale;
+use crate::ops::matmul::multiply;
+use crate::view::View;
 
 pub struct Product<'a> {
     pub result: &'a Tensor,
@@ -103,20 +105,4 @@ impl Product<'_> {
 
 fn one_batch(layout: Layout) -> Layout {
     layout.unsqueeze(0)
-}
-
-/// All are batch x rows x columns, of sizes that fit. Any of them may share cells.
-pub fn multiply(out: &View, addend: &View, [a, b]: [&View; 2], scale: Scale) -> Result<()> {
-    // As in BLAS, a factor of zero hides NaN.
-    match (scale.alpha, scale.beta) {
-        (0.0, 0.0) => return out.fill(0.0),
-        (0.0, beta) => return apply(&arithmetic::MUL, out, &[Operand(addend), Number(beta)]),
-        _ => {}
-    }
-    let addend_overlaps = scale.beta != 0.0 && addend.relation(out) == Relation::Overlapping;
-    out.write_apart(&[a, b, if addend_overlaps { addend } else { a }], |out| {
-        with_backend!(out, backend => {
-            backend.matmul(backend.array(out)?, backend.array(addend)?, backend.pair([a, b])?, scale)
-        })
-    })
 }

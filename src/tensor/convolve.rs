@@ -1,9 +1,10 @@
 //! `conv2`, `xcorr2`, `conv3` and `xcorr3`.
 
-use super::{Resolve, Tensor, View};
+use super::Tensor;
 use crate::error::{Result, ensure};
-use crate::host::Host;
-use crate::host::convolve::{Correlation, correlate};
+use crate::ops::Primitive;
+use crate::ops::correlate::{Correlate, Correlation};
+use crate::view::View;
 
 pub struct Mode {
     /// The last dimensions, along which the kernel slides: 2 or 3.
@@ -49,12 +50,5 @@ pub fn convolve(result: &Tensor, image: &View, kernel: &View, mode: Mode) -> Res
     ensure!(fits, "{}", mismatch("the image is smaller than the kernel"));
 
     let sizes = [&leading[..own_planes.len()], &plan.out()[3 - mode.rank..]].concat();
-    let out = result.resized(&sizes)?;
-    let Some(stream) = out.stream() else {
-        return correlate(&plan, Host.array(&out)?, Host.pair([image, kernel])?);
-    };
-    let inputs = [&image.contiguous()?, &kernel.contiguous()?];
-    out.write_contiguous(&inputs, |out| {
-        stream.correlate(&plan, stream.array(out)?, stream.pair(inputs)?)
-    })
+    Correlate { plan, out: &result.resized(&sizes)?, image, filters: kernel }.run()
 }

@@ -3,9 +3,10 @@
 use std::cell::{Ref, RefCell};
 use std::rc::Rc;
 
-use super::{Class, Place, Storage, View};
+use super::Storage;
 use crate::error::{Result, ensure};
 use crate::layout::Layout;
+use crate::view::{Class, Place, View};
 
 struct State {
     place: Place,
@@ -102,6 +103,12 @@ impl Tensor {
         self.view_of(&Layout::run(0, 1))
     }
 
+    /// The element of a point tensor, or all of any other.
+    #[inline]
+    pub fn contents(&self) -> Result<View> {
+        if self.is_point() { self.point() } else { self.view() }
+    }
+
     /// Becomes a point tensor, with a storage of its own, and returns its element.
     pub fn make_point(&self) -> Result<View> {
         self.set(Some(Storage::new(&self.place(), 1)?), Layout::default())?;
@@ -114,7 +121,7 @@ impl Tensor {
         let needed = layout.extent();
         let storage = match storage {
             Some(storage) => {
-                ensure!(storage.place().class() == self.class(), "the storage is of another type");
+                ensure!(storage.class() == self.class(), "the storage is of another type");
                 if storage.len() < needed {
                     storage.resize(needed)?;
                 }

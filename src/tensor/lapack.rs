@@ -1,13 +1,14 @@
 //! Torch7's LAPACK functions. All compute on the host in doubles, whatever the tensors' type, and
 //! write their results only once nothing can fail on the numbers.
 
-use super::{Tensor, View};
+use super::Tensor;
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
 use crate::layout::Layout;
 use crate::linalg::qr::Reflectors;
 use crate::linalg::solve::{self, Lu};
 use crate::linalg::{self, Matrix, eigen, spectral};
+use crate::view::View;
 
 /// A vector is one column.
 fn read_unchecked(view: &View) -> Result<Matrix> {

@@ -1,14 +1,14 @@
 //! Histograms, and distances between all pairs of rows.
 
+use super::Tensor;
 use super::elementwise::map;
-use super::reduce::{into_view, reduced, total};
-use super::{Resolve, Tensor, View};
-use crate::backend::Scale;
-use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::expr::Input::{Number, Tensor as Operand};
-use crate::expr::{Reduction, arithmetic};
-use crate::host::{self, Host};
+use crate::expr::{arithmetic, reductions};
+use crate::ops::Primitive;
+use crate::ops::histogram::Histogram;
+use crate::ops::reduce::reduced;
+use crate::view::View;
 
 #[derive(Clone, Copy)]
 pub struct Bins {
@@ -17,49 +17,17 @@ pub struct Bins {
     pub limits: [f64; 2],
 }
 
-fn expect_finite([low, high]: [f64; 2], dtype: DType) -> Result<()> {
-    let largest = if dtype == DType::Float { f32::MAX.into() } else { f64::MAX };
-    ensure!(
-        ![low, high, high - low].iter().any(|value| value.abs() > largest),
-        "the range from {low:e} to {high:e} is too wide for bins"
-    );
-    Ok(())
-}
-
 /// Integer counts for each row of the matrix `x`.
 fn count_rows(x: &View, Bins { count, limits }: Bins) -> Result<View> {
-    let place = x.place();
-    let counts = View::temporary(&place.for_integers(), &[x.sizes()[0], count])?;
-    let round =
-        |limit: f64| if x.dtype() == DType::Float { f64::from(limit as f32) } else { limit };
-    let limits = limits.map(round);
-    let given = limits[0] != limits[1];
-    let Some(stream) = x.stream() else {
-        let found = || Ok([total(Reduction::Min, x)?, total(Reduction::Max, x)?]);
-        let limits = if given { limits } else { found()? };
-        expect_finite(limits, x.dtype())?;
-        host::histogram::histogram(Host.array(&counts)?, Host.array(x)?, limits)?;
-        return Ok(counts);
-    };
-
-    let (x, range) = (x.contiguous()?, View::temporary(&place, &[2, 1])?);
-    if given {
-        expect_finite(limits, x.dtype())?;
-        range.copy_from(&View::of_numbers(DType::Float, limits.into_iter())?)?;
-    } else {
-        for (i, reduction) in [Reduction::Min, Reduction::Max].into_iter().enumerate() {
-            let limit = range.map_layout(|layout| layout.narrow(0, i, 1));
-            into_view(reduction, &limit, [&x; 2], Scale::ONE)?;
-        }
-    }
-    counts.fill(0.0)?;
-    stream.histogram(stream.array(&counts)?, stream.array(&x)?, stream.array(&range)?, given)?;
+    let counts = View::temporary(&x.place().for_positions(), &[x.sizes()[0], count])?;
+    let limits = Some(limits.map(|limit| x.dtype().lane().rounded(limit)));
+    Histogram { counts: &counts, x, limits: limits.filter(|[low, high]| low != high) }.run()?;
     Ok(counts)
 }
 
 /// One histogram of everything, or with `by_rows` one for each row of a matrix.
 pub fn histogram(result: &Tensor, x: &View, bins: Bins, by_rows: bool) -> Result<()> {
-    ensure!(!x.dtype().is_integer(), "not defined for a {}", x.place().class().tensor_name());
+    x.expect_floats()?;
     ensure!(bins.count > 0, "the number of bins must be positive");
     ensure!(!by_rows || x.rank() == 2, "expected a matrix, got {}", x.layout.shape());
     if x.is_empty() {
@@ -70,7 +38,7 @@ pub fn histogram(result: &Tensor, x: &View, bins: Bins, by_rows: bool) -> Result
         true => count_rows(x, bins)?,
         false => count_rows(&x.reshaped(&[1, x.count()])?, bins)?.reshaped(&[bins.count])?,
     };
-    map(&arithmetic::COUNT_TO_NUMBER, result, &[Operand(&counts)])
+    result.assign(&counts)
 }
 
 /// `gain` times the squared distance from each slice of `a` to each slice of `b`.
@@ -84,7 +52,7 @@ pub fn squared_distances(result: &Tensor, a: &View, b: &View, gain: f64) -> Resu
         slices.map_layout(|layout| layout.unsqueeze(dim)).expand(&[rows, columns, length])
     };
     let pairs = [&spread(a, 1)?, &spread(b, 0)?];
-    let sums = reduced(Reduction::SquaredDistance, &[rows, columns, 1], pairs, 1.0)?;
+    let sums = reduced(&reductions::SQUARED_DISTANCE, &[rows, columns, 1], pairs)?;
     let sums = sums.map_layout(|layout| layout.select(2, 0));
     map(&arithmetic::MUL, result, &[Operand(&sums), Number(gain)])
 }

@@ -1,17 +1,20 @@
-//! A resizable run of elements, which tensors share.
+//! A resizable run of elements, which tensors and threads share.
+//!
+//! A view keeps alive the data that it was taken from. So a thread that resizes a storage never
+//! frees memory under another, which at worst goes on with the old elements.
 
-use std::cell::RefCell;
 use std::fs::OpenOptions;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tempfile::TempPath;
 
-use super::{Data, Place, View};
 use crate::dtype::DType;
 use crate::error::{Error, Result, ensure};
 use crate::host::Memory;
 use crate::layout::Layout;
+use crate::view::{Class, Data, Place, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sharing {
@@ -28,16 +31,23 @@ struct Contents {
 }
 
 struct Shared {
-    contents: RefCell<Contents>,
+    place: Place,
+    /// Never held during an allocation, since that may run Lua's finalizers.
+    contents: Mutex<Contents>,
     resizable: bool,
 }
 
 #[derive(Clone)]
-pub struct Storage(Rc<Shared>);
+pub struct Storage(Arc<Shared>);
 
 impl Storage {
     fn over(data: Data, start: usize, len: usize, resizable: bool) -> Self {
-        Self(Rc::new(Shared { contents: RefCell::new(Contents { data, start, len }), resizable }))
+        let place = data.place();
+        Self(Arc::new(Shared {
+            place,
+            contents: Mutex::new(Contents { data, start, len }),
+            resizable,
+        }))
     }
 
     pub fn new(place: &Place, len: usize) -> Result<Self> {
@@ -50,7 +60,7 @@ impl Storage {
 
     /// Over memory that belongs elsewhere.
     pub fn fixed(memory: Memory, len: usize) -> Self {
-        Self::over(Data::Host(Rc::new(memory)), 0, len, false)
+        Self::over(Data::Host(Arc::new(memory)), 0, len, false)
     }
 
     /// Maps a file, or its first `len` elements. A shared mapping writes through, and creates or
@@ -81,7 +91,7 @@ impl Storage {
 
     /// Part of the present elements. They outlive a resize of this storage.
     pub fn window(&self, start: usize, len: usize) -> Result<Self> {
-        let contents = self.0.contents.borrow();
+        let contents = self.0.contents.lock();
         let (first, last, size) = (start + 1, start + len, contents.len);
         ensure!(last <= size, "elements {first} to {last} lie outside a storage of size {size}");
         Ok(Self::over(contents.data.clone(), contents.start + start, len, false))
@@ -89,26 +99,31 @@ impl Storage {
 
     /// The same for all handles to one storage.
     pub fn identity(&self) -> *const () {
-        Rc::as_ptr(&self.0).cast()
+        Arc::as_ptr(&self.0).cast()
     }
 
     pub fn len(&self) -> usize {
-        self.0.contents.borrow().len
+        self.0.contents.lock().len
     }
 
     pub fn place(&self) -> Place {
-        self.0.contents.borrow().data.place()
+        self.0.place.clone()
+    }
+
+    #[inline]
+    pub fn class(&self) -> Class {
+        self.0.place.class()
     }
 
     pub fn whole(&self) -> View {
-        let contents = self.0.contents.borrow();
+        let contents = self.0.contents.lock();
         View { data: contents.data.clone(), layout: Layout::run(contents.start, contents.len) }
     }
 
     /// Fails when the storage has shrunk under a tensor.
     #[inline]
     pub fn view(&self, layout: &Layout) -> Result<View> {
-        let contents = self.0.contents.borrow();
+        let contents = self.0.contents.lock();
         let (needed, len) = (layout.extent(), contents.len);
         ensure!(needed <= len, "the tensor needs {needed} elements, but its storage has {len}");
         Ok(View {
@@ -117,16 +132,89 @@ impl Storage {
         })
     }
 
-    /// Keeps the elements that fit.
+    /// Keeps the elements that fit. Memory grows by half at least, so that adding a row at a time
+    /// takes time in proportion to the rows.
     pub fn resize(&self, len: usize) -> Result<()> {
-        if len == self.len() {
-            return Ok(());
-        }
-        ensure!(self.0.resizable, "this storage is a view of other memory, and cannot be resized");
-        let data = self.place().allocate(len)?;
-        let kept = Layout::run(0, len.min(self.len()));
-        View { data: data.clone(), layout: kept.clone() }.copy_from(&self.view(&kept)?)?;
-        self.0.contents.replace(Contents { data, start: 0, len });
+        let old_len = {
+            let mut contents = self.0.contents.lock();
+            if len == contents.len {
+                return Ok(());
+            }
+            ensure!(
+                self.0.resizable,
+                "this storage is a view of other memory, and cannot be resized"
+            );
+            let capacity = contents.data.capacity();
+            if (capacity / 2..=capacity).contains(&len) {
+                contents.data.extend_to(len);
+                contents.len = len;
+                return Ok(());
+            }
+            contents.len
+        };
+        let place = &self.0.place;
+        let data = match old_len + old_len / 2 {
+            room if old_len < len && len < room => {
+                place.allocate_with_room(len, room).or_else(|_| place.allocate(len))?
+            }
+            _ => place.allocate(len)?,
+        };
+        let old = self.whole();
+        let common = Layout::run(0, len.min(old.count()));
+        View { data: data.clone(), layout: common.clone() }.copy_from(&old.with_layout(common))?;
+        *self.0.contents.lock() = Contents { data, start: 0, len };
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    const PLACE: Place = Place::Host(DType::Int);
+
+    #[test]
+    fn growing_by_one_moves_the_elements_rarely() {
+        let storage = Storage::new(&PLACE, 1).unwrap();
+        let mut moves = 0;
+        for len in 2..=100_000 {
+            let before = storage.whole().data.capacity();
+            storage.resize(len).unwrap();
+            storage.whole().set(len - 1, len as f64).unwrap();
+            moves += usize::from(storage.whole().data.capacity() != before);
+        }
+        assert!(moves < 32, "{moves} moves");
+        let numbers = storage.whole().numbers().unwrap();
+        assert!((2..).zip(&numbers[1..]).all(|(expected, &found)| found == f64::from(expected)));
+    }
+
+    #[test]
+    fn threads_write_their_own_parts_of_one_storage() {
+        let storage = Storage::new(&PLACE, 4000).unwrap();
+        thread::scope(|scope| {
+            for part in 0..4 {
+                let view = storage.view(&Layout::run(1000 * part, 1000)).unwrap();
+                scope.spawn(move || view.fill(part as f64).unwrap());
+            }
+        });
+        let numbers = storage.whole().numbers().unwrap();
+        assert!(numbers.iter().enumerate().all(|(i, &number)| number == (i / 1000) as f64));
+    }
+
+    #[test]
+    fn a_resize_on_another_thread_frees_nothing_that_is_in_use() {
+        let storage = Storage::new(&PLACE, 100).unwrap();
+        storage.whole().fill(7.0).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| (0..2000).for_each(|i| storage.resize(100 + i % 7 * 5000).unwrap()));
+            for _ in 0..2000 {
+                assert_eq!(
+                    storage.view(&Layout::run(0, 100)).unwrap().numbers().unwrap(),
+                    [7.0; 100]
+                );
+            }
+        });
     }
 }

@@ -36,6 +36,7 @@ test('a command that finds no memory gets that of the pool, and a second try', f
     assert(cltorch.getStats().bytesPooled > 0)
     driver.fake_fail(1, 0, -4)
     x:copy(values)
+    cltorch.synchronize()
     print(cltorch.getStats().bytesPooled, x:sum())]])
   check.equal(output, '0\t6\n')
 end)

@@ -116,8 +116,9 @@ local function stepCost(layer, family)
       local before = cltorch.getStats()
       layer:forward(input)
       layer:backward(input, gradOutput)
-      local after = cltorch.getStats()
-      return after.launches - before.launches, after.waits - before.waits
+      local waits = cltorch.getStats().waits - before.waits
+      cltorch.synchronize()
+      return cltorch.getStats().launches - before.launches, waits
     end
     local short = cost(10)
     local long, waits = cost(20)

@@ -76,7 +76,7 @@ test('unsafe code is only where the page says', function()
   for file in sources('src', 'rs') do
     local allowed = file:find('^src/cl/')
       or file:find('^src/lua/')
-      or page:find('`' .. paths.basename(file) .. '`', page:find('`unsafe` appears'), true)
+      or page:match('`unsafe` appears.-\n\n'):find('`' .. file .. '`', 1, true)
     assert(allowed or not check.readFile(check.root .. '/' .. file):find('unsafe [{fie]'), file)
   end
 end)

@@ -1,61 +1,45 @@
 //! The device's own times for commands, while profiling is on.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use opencl3::event;
 
 use super::{Event, Queue, create_queue};
-use crate::cl::Check;
-use crate::cl::owned::Owned;
 use crate::cl::profile::Span;
 use crate::error::Result;
 
 /// A command whose times the device has yet to give.
 pub struct Timed {
-    label: Rc<str>,
-    event: Event,
+    label: Arc<str>,
+    event: Arc<Event>,
     queued: Instant,
+}
+
+impl Timed {
+    pub fn new(label: &str, event: &Arc<Event>, queued: Instant) -> Self {
+        Self { label: label.into(), event: Arc::clone(event), queued }
+    }
 }
 
 impl Queue {
     /// Changes to a queue that times its commands, or back. What was timed is recorded.
-    pub fn set_profiled(&self, profiled: bool) -> Result<()> {
-        if profiled != self.profiled.get() {
+    pub fn set_profiled(&mut self, profiled: bool) -> Result<()> {
+        if profiled != self.profiled {
             self.finish()?;
-            self.queue.replace(create_queue(&self.context, self.info, profiled)?);
-            self.profiled.set(profiled);
+            self.queue = create_queue(&self.context, self.info, profiled)?;
+            self.profiled = profiled;
         }
         Ok(())
     }
 
-    /// Queues a command, and keeps its event while profiling.
-    pub(super) fn timing(
-        &self,
-        label: &str,
-        enqueue: impl FnOnce() -> Result<Event>,
-    ) -> Result<Event> {
-        if !self.profiled.get() {
-            return enqueue();
-        }
-        let (queued, event) = (Instant::now(), enqueue()?);
-        // SAFETY: the event is live, and the second owner releases what is retained here.
-        let kept = unsafe {
-            event::retain_event(event.get()).check("clRetainEvent")?;
-            Owned::new(event.get(), event::release_event)
-        };
-        let timed = Timed { label: label.into(), event: kept, queued };
-        self.timed.borrow_mut().push(timed);
-        Ok(event)
-    }
-
     /// All timed commands must have finished.
     #[cold]
-    pub(super) fn record_timed(&self) {
+    pub(super) fn record_timed(&mut self) {
         // The device has a clock of its own. Queueing is the one moment that both clocks see, and
         // one offset for all keeps the commands in order.
         let mut origin = None;
-        for Timed { label, event, queued } in self.timed.take() {
+        for Timed { label, event, queued } in self.timed.drain(..) {
             let time = |moment| event::get_event_profiling_info(event.get(), moment).map(u64::from);
             let (Ok(device_queued), Ok(start), Ok(end)) = (
                 time(event::CL_PROFILING_COMMAND_QUEUED),

@@ -1,103 +1,100 @@
 //! Reads and writes of device buffers.
 
-use std::cell::Cell;
 use std::ptr;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use opencl3::command_queue;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
-use super::{Event, Queue, WAITING};
+use super::waits::WAITING;
+use super::{Event, Queue};
 use crate::cl::Buffer;
 use crate::cl::profile::{self, Section};
 use crate::error::Result;
+use crate::host::Array;
+use crate::host::Memory;
+use crate::layout::Layout;
 
-const MAX_STAGED_BYTES: usize = 64 << 20;
+/// The start in the buffer and the length, both in bytes, and the start on the host.
+fn span(buffer: &Buffer, offset: usize, host: Array) -> (usize, usize, *mut u8) {
+    let (count, size) = (host.layout.count(), buffer.dtype().bytes());
+    assert!(
+        count > 0
+            && offset + count <= buffer.capacity()
+            && host.layout.is_contiguous()
+            && host.layout.extent() <= host.memory.len()
+            && host.memory.dtype() == buffer.dtype(),
+        "the two sides of a transfer do not fit"
+    );
+    (offset * size, count * size, host.memory.address(host.layout.offset()))
+}
 
 impl Queue {
-    /// Starts a write, and keeps `words` until it is known to have ended.
-    pub fn write(&self, buffer: &Buffer, offset: usize, words: Rc<Vec<f32>>) -> Result<()> {
-        if self.staged_bytes.get() > MAX_STAGED_BYTES {
-            self.finish()?;
-        }
-        // SAFETY: `staged` keeps the words alive and unchanged until the queue has drained.
+    /// Starts a write of all of `memory`, which must not change any more.
+    pub fn write(&mut self, buffer: &Buffer, offset: usize, memory: &Arc<Memory>) -> Result<()> {
+        let (all, bytes) = (Layout::run(0, memory.len()), memory.len() * memory.dtype().bytes());
+        // SAFETY: `staged` keeps the memory alive until the queue has drained.
         let event = unsafe {
-            self.enqueue_write(buffer, offset, words.as_ptr(), words.len(), CL_NON_BLOCKING)
+            self.enqueue_write(buffer, offset, Array::new(memory, &all), CL_NON_BLOCKING)
         };
         // A floor on the size bounds the number of entries too.
-        self.staged_bytes.set(self.staged_bytes.get() + (4 * words.len()).max(4096));
-        self.staged.borrow_mut().push(words);
-        self.pace(event?)
+        self.staged_bytes += bytes.max(4096);
+        self.staged.push(Arc::clone(memory));
+        self.queued(event?, Some(bytes as u64))
     }
 
     /// Writes without a copy, and waits.
-    pub fn write_now(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
+    pub fn write_now(&mut self, buffer: &Buffer, offset: usize, source: Array) -> Result<()> {
         let _section = Section::open(WAITING);
-        // SAFETY: a blocking write has finished with the cells when it returns.
-        self.awaited(unsafe {
-            self.enqueue_write(buffer, offset, cells.as_ptr().cast(), cells.len(), CL_BLOCKING)
-        })?;
-        self.waits.set(self.waits.get() + 1);
+        // SAFETY: a blocking write has finished with the memory when it returns.
+        let outcome = unsafe { self.enqueue_write(buffer, offset, source, CL_BLOCKING) };
+        self.awaited(outcome)?;
+        self.stats.waits += 1;
         Ok(())
     }
 
     /// # Safety
-    /// `words` must point to `len` values that stay unchanged until the write has ended.
+    /// `source` must stay alive until the write has ended.
     unsafe fn enqueue_write(
-        &self,
+        &mut self,
         buffer: &Buffer,
         offset: usize,
-        words: *const f32,
-        len: usize,
+        source: Array,
         blocking: u32,
-    ) -> Result<Event> {
-        assert!(len > 0 && offset + len <= buffer.len(), "write outside the buffer");
-        let (queue, memory) = (self.raw(), buffer.handle());
-        profile::trace(format_args!("copying {} bytes to the device", 4 * len));
-        // SAFETY: the range lies inside the buffer, and the caller vouches for `words`.
-        let enqueue = || unsafe {
+    ) -> Result<Arc<Event>> {
+        let ((start, bytes, host), memory) = (span(buffer, offset, source), buffer.handle());
+        profile::trace(format_args!("copying {bytes} bytes to the device"));
+        // SAFETY: `span` has checked both sides, and the caller keeps the source alive.
+        let enqueue = |queue| unsafe {
+            let (host, waits) = (host.cast(), ptr::null());
             command_queue::enqueue_write_buffer(
-                queue,
-                memory,
-                blocking,
-                4 * offset,
-                4 * len,
-                words.cast(),
-                0,
-                ptr::null(),
+                queue, memory, blocking, start, bytes, host, 0, waits,
             )
         };
-        let submit = || self.submit("clEnqueueWriteBuffer", || 4 * buffer.len(), enqueue);
-        self.timing("(copy to device)", || submit().inspect(|_| buffer.note_write()))
+        self.submit("clEnqueueWriteBuffer", "(copy to device)", bytes, enqueue)
     }
 
     /// Waits for the queue, and reads.
-    pub fn read(&self, buffer: &Buffer, offset: usize, cells: &[Cell<f32>]) -> Result<()> {
-        assert!(
-            !cells.is_empty() && offset + cells.len() <= buffer.len(),
-            "read outside the buffer"
-        );
-        let (queue, memory) = (self.raw(), buffer.handle());
-        let (bytes, target) = (size_of_val(cells), cells.as_ptr().cast_mut().cast());
+    pub fn read(&mut self, buffer: &Buffer, offset: usize, target: Array) -> Result<()> {
+        let ((start, bytes, host), memory) = (span(buffer, offset, target), buffer.handle());
         profile::trace(format_args!("copying {bytes} bytes to the host"));
         let _section = Section::open(WAITING);
-        // SAFETY: the range lies inside the buffer, cells allow writes, and a blocking read has
-        // finished with them when it returns.
-        let enqueue = || unsafe {
+        // SAFETY: `span` has checked both sides, host memory allows writes, and a blocking read has
+        // finished with it when it returns.
+        let enqueue = |queue| unsafe {
+            let (host, waits) = (host.cast(), ptr::null());
             command_queue::enqueue_read_buffer(
                 queue,
                 memory,
                 CL_BLOCKING,
-                4 * offset,
+                start,
                 bytes,
-                target,
+                host,
                 0,
-                ptr::null(),
+                waits,
             )
         };
-        let submit = || self.submit("clEnqueueReadBuffer", || 4 * buffer.len(), enqueue);
-        self.awaited(self.timing("(copy to host)", submit))?;
-        self.drained();
-        Ok(())
+        let outcome = self.submit("clEnqueueReadBuffer", "(copy to host)", bytes, enqueue);
+        self.awaited(outcome).map(|_| self.drained())
     }
 }

@@ -5,8 +5,9 @@ mod lossless;
 
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
-use crate::host::{self, Host};
-use crate::tensor::{Place, Resolve, Tensor, View};
+use crate::host;
+use crate::tensor::Tensor;
+use crate::view::{Place, View};
 
 /// A few bytes of header can ask for any amount of memory.
 const MOST_BYTES: u64 = 1 << 30;
@@ -45,7 +46,7 @@ pub fn decode(file: &[u8]) -> Result<Picture> {
     let wide = samples.len() > sizes.iter().product();
     let planes = Tensor::new(Place::Host(if wide { DType::Int } else { DType::Byte }), &sizes)?;
     let interleaved = planes.view()?.map_layout(|layout| layout.permute([1, 2, 0]));
-    let out = Host.array(&interleaved)?;
+    let out = interleaved.on_host()?;
     if wide {
         let mut words = samples.as_chunks().0.iter().map(|&word| u16::from_ne_bytes(word));
         host::fill_with(out, || words.next().unwrap_or_default().into());
@@ -63,7 +64,7 @@ pub fn encode(planes: &View, format: &str, quality: u8) -> Result<Vec<u8>> {
     ensure!(fits, "a {} file cannot hold {channels} channels", format.to_uppercase());
 
     let interleaved = planes.map_layout(|layout| layout.permute([1, 2, 0]));
-    let samples: Vec<u8> = host::read_all(Host.array(&interleaved)?)?;
+    let samples: Vec<u8> = host::read_all(interleaved.on_host()?)?;
     let sizes = [channels, height, width];
     match format {
         "jpg" => jpeg::encode(&samples, sizes, quality),

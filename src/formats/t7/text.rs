@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::Stream;
 use crate::dtype::DType;
-use crate::host::{Element, with_element};
+use crate::dtype::{Element, with_element};
 
 const LONGEST_NUMBER: usize = 512;
 

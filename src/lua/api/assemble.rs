@@ -2,7 +2,8 @@
 
 use super::{Call, Row};
 use crate::error::Result;
-use crate::tensor::{View, assemble};
+use crate::tensor::assemble;
+use crate::view::View;
 
 fn filled(call: &Call, value: f64) -> Result<()> {
     call.tensor(0).resized(&call.sizes(1)?)?.fill(value)
@@ -21,7 +22,7 @@ fn cat(call: &Call, pieces: &[View]) -> Result<()> {
 pub const ROWS: &[Row] = rows! {
     "zeros", "out sizes", |c| filled(c, 0.0);
     "ones", "out sizes", |c| filled(c, 1.0);
-    "eye", "out n n=0", |c| assemble::eye(c.tensor(0), c.size(1)?, c.size(2)?);
+    "eye", "out n n=0", |c| assemble::eye(c.tensor(0), c.size(1)?, c.integer(2)?.max(0) as usize);
     "range", "out n n n=1", |c| assemble::range(c.tensor(0), c.number(1), c.number(2), c.number(3));
     "linspace", "out n n n=100", |c| spaced(c, false);
     "logspace", "out n n n=100", |c| spaced(c, true);

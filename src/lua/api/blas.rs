@@ -1,8 +1,8 @@
 //! Matrix and vector products.
 
 use super::{Call, Row};
-use crate::backend::Scale;
 use crate::error::Result;
+use crate::ops::Scale;
 use crate::tensor::blas::Product;
 
 /// For `out a b`.

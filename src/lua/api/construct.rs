@@ -7,7 +7,8 @@ use crate::layout::{Dims, Layout};
 use crate::lua::call::{integer, size};
 use crate::lua::object::{Kind, Object};
 use crate::lua::stack::{Stack, Value};
-use crate::tensor::{Class, Place, Storage, Tensor, View};
+use crate::tensor::{Storage, Tensor};
+use crate::view::{Class, Place, View};
 
 /// A table that holds itself would otherwise be nested without end.
 const MAX_NESTING: usize = 64;
@@ -19,9 +20,7 @@ pub fn class_at(call: &Call, position: usize) -> Result<Class> {
 
 fn longs(value: &Value) -> Option<&Storage> {
     match value {
-        Value::Object(Object::Storage(storage))
-            if storage.place().class() == Class::Host(DType::Long) =>
-        {
+        Value::Object(Object::Storage(storage)) if storage.class() == Class::Host(DType::Long) => {
             Some(storage)
         }
         _ => None,
@@ -39,7 +38,7 @@ fn read_layout(values: &[Value], offset: usize, paired: bool) -> Result<Layout> 
     let (sizes, strides) =
         match (values.first().and_then(longs), values.get(1).map(longs), values.len()) {
             (Some(sizes), None, 1) => (sizes.whole().numbers()?, Vec::new()),
-            (Some(sizes), Some(Some(strides)), 2) => {
+            (Some(sizes), Some(Some(strides)), _) => {
                 ensure!(
                     sizes.len() == strides.len(),
                     "there are {} sizes but {} strides",
@@ -59,17 +58,15 @@ fn read_layout(values: &[Value], offset: usize, paired: bool) -> Result<Layout> 
     Layout::strided(&sizes, |dim| usize::try_from(*strides.get(dim)?).ok(), offset)
 }
 
-/// The storage and layout that `()`, `(tensor)` or `(storage [, offset, sizes...])` give a tensor
-/// of `class`.
-fn shared_memory(class: Class, values: &[Value]) -> Result<Option<(Option<Storage>, Layout)>> {
+/// The storage and layout that `()`, `(tensor)`, `(storage [, offset, sizes...])` or `(sizes...)`
+/// give a tensor of `class`.
+fn read_memory(class: Class, values: &[Value]) -> Result<Option<(Option<Storage>, Layout)>> {
     Ok(Some(match values {
         [] => (None, Layout::default()),
-        [Value::Object(Object::Tensor(tensor))] if tensor.class() == class => {
+        [Value::Object(Object::Tensor(tensor)), ..] if tensor.class() == class => {
             (tensor.storage(), tensor.layout().clone())
         }
-        [Value::Object(Object::Storage(storage)), rest @ ..]
-            if storage.place().class() == class =>
-        {
+        [Value::Object(Object::Storage(storage)), rest @ ..] if storage.class() == class => {
             let layout = match rest.split_first() {
                 None => Layout::run(0, storage.len()),
                 Some((offset, sizes)) => {
@@ -79,6 +76,9 @@ fn shared_memory(class: Class, values: &[Value]) -> Result<Option<(Option<Storag
                 }
             };
             (Some(storage.clone()), layout)
+        }
+        [first, ..] if first.number().is_some() || longs(first).is_some() => {
+            (None, read_layout(values, 0, false)?)
         }
         _ => return Ok(None),
     }))
@@ -144,16 +144,13 @@ pub fn read_table(stack: Stack, table: i32, dtype: DType) -> Result<View> {
 fn construct(call: &Call) -> Result<Tensor> {
     let (class, values) = (class_at(call, 0)?, call.rest(1));
     let place = call.context.place(class)?;
-    let (storage, layout) = match (shared_memory(class, values)?, values) {
+    let (storage, layout) = match (read_memory(class, values)?, values) {
         (Some(memory), _) => memory,
         (None, [Value::Table]) => {
             return Tensor::copy_of(
                 &read_table(call.stack, call.stack_index(1), place.dtype())?,
                 place,
             );
-        }
-        (None, [first, ..]) if first.number().is_some() || longs(first).is_some() => {
-            (None, read_layout(values, 0, false)?)
         }
         _ => return Err(expected_memory(class, values)),
     };
@@ -164,7 +161,7 @@ fn construct(call: &Call) -> Result<Tensor> {
 
 fn set(call: &Call) -> Result<()> {
     let (tensor, values) = (call.tensor(0), call.rest(1));
-    match shared_memory(tensor.class(), values)? {
+    match read_memory(tensor.class(), values)? {
         Some((storage, layout)) => tensor.set(storage, layout),
         None => Err(expected_memory(tensor.class(), values)),
     }
@@ -179,9 +176,10 @@ fn resize_strided(call: &Call) -> Result<()> {
 pub const METHOD_ROWS: &[Row] = rows! {
     "set", "self ...", |c| set(c);
     "resize", "self sizes", |c| c.tensor(0).resize(&c.sizes(1)?);
-    "resize", "self longs longs", |c| resize_strided(c);
+    "resize", "self longs longs ...", |c| resize_strided(c);
+    "resize", "self longs ...", |c| c.tensor(0).resize(&c.sizes(1)?);
     "resize", "self", |c| c.tensor(0).resize(&[]);
-    "resizeAs", "self any", |c| {
+    "resizeAs", "self any ...", |c| {
         let sizes = Dims::from_slice(c.tensor(1).layout().sizes());
         c.tensor(0).resize(&sizes)
     };

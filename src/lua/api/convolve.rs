@@ -10,7 +10,7 @@ fn slide(call: &Call, rank: usize, flipped: bool) -> Result<()> {
     convolve(call.tensor(0), &call.view(1)?, &call.view(2)?, mode)
 }
 
-pub const GROUPS: &[Group] = &[arithmetic(
+pub(super) const GROUPS: &[Group] = &[arithmetic(
     BOTH,
     rows! {
         "conv2", "out? T:2 T:2 text?", |c| slide(c, 2, true);

@@ -1,20 +1,17 @@
 //! OpenCL code from the user. `lua/cltorch/kernel.lua` makes `torch.ClKernel` of the native rows.
 
-use std::rc::Rc;
-
 use super::{Call, Group, METHOD, NATIVE, arithmetic};
-use crate::cl::Kernel;
 use crate::error::{Result, bail, ensure};
 use crate::lua::object::Object;
 use crate::lua::stack::Value;
-use crate::stream::Stream;
-use crate::tensor::custom::{self, Argument, Work};
+use crate::ops::Primitive;
+use crate::ops::user::{Argument, Program, UserKernel, UserMap};
 
 /// For `self inputs... code`.
 fn map(call: &Call) -> Result<()> {
     let code = call.len() - 1;
     let inputs = (1..code).map(|position| call.view(position)).collect::<Result<Vec<_>>>()?;
-    custom::map(&source_text(call, code)?, &call.view(0)?, &inputs)
+    UserMap { code: &source_text(call, code)?, x: &call.view(0)?, inputs: &inputs }.run()
 }
 
 fn source_text(call: &Call, position: usize) -> Result<String> {
@@ -24,9 +21,9 @@ fn source_text(call: &Call, position: usize) -> Result<String> {
 }
 
 /// For `name program funcs src`.
-fn kernel(call: &Call, stream: &Stream) -> Result<Rc<Kernel>> {
+fn with_program(call: &Call, body: impl FnOnce(Program) -> Result<()>) -> Result<()> {
     let pieces = [("funcs", &*call.text(2)), ("src", &*call.text(3))];
-    stream.whole_kernel(&call.text(0), &source_text(call, 1)?, &pieces)
+    body(Program { entry: &call.text(0), source: &source_text(call, 1)?, pieces: &pieces })
 }
 
 /// `kind` is `i`nt or `f`loat, or a tensor that is `r`ead, `w`ritten or `b`oth.
@@ -35,8 +32,7 @@ fn argument(kind: u8, value: &Value) -> Result<Argument> {
         (b'i', &Value::Number(number)) => Argument::Int(number as i32),
         (b'f', &Value::Number(number)) => Argument::Float(number as f32),
         (b'r' | b'w' | b'b', Value::Object(Object::Tensor(tensor))) => {
-            let view = if tensor.is_point() { tensor.point()? } else { tensor.view()? };
-            Argument::Tensor { view, read: kind != b'w', written: kind != b'r' }
+            Argument::Tensor { view: tensor.contents()?, written: kind != b'r' }
         }
         _ => bail!("an argument is not of the declared type"),
     })
@@ -47,19 +43,16 @@ fn run(call: &Call) -> Result<()> {
     let arguments = std::iter::zip(call.bytes(6), call.rest(7))
         .map(|(kind, value)| argument(kind, value))
         .collect::<Result<Vec<_>>>()?;
-    let first_tensor = arguments.iter().find_map(|argument| match argument {
-        Argument::Tensor { view, .. } => Some(view),
-        _ => None,
-    });
-    let Some(view) = first_tensor else { bail!("the kernel has no tensor to write") };
-    let stream = custom::stream_of(view)?;
+    let is_tensor = |argument: &Argument| matches!(argument, Argument::Tensor { .. });
+    ensure!(arguments.iter().any(is_tensor), "the kernel has no tensor to write");
     let option = |position| call.has(position).then(|| call.size(position)).transpose();
-    let work = Work { groups: option(4)?, group_size: option(5)? };
-    let described = [2, 3].iter().any(|&piece| call.text(piece).contains("info"));
-    custom::run(stream, &*kernel(call, stream)?, &arguments, &work, described)
+    let (groups, group_size) = (option(4)?, option(5)?);
+    with_program(call, |program| {
+        UserKernel { program, arguments: &arguments, groups, group_size }.run()
+    })
 }
 
-pub const GROUPS: &[Group] = &[
+pub(super) const GROUPS: &[Group] = &[
     arithmetic(
         METHOD,
         rows! {
@@ -72,7 +65,7 @@ pub const GROUPS: &[Group] = &[
         NATIVE,
         rows! {
             "ClKernel", "text text text text",
-                |c| kernel(c, &*c.context.devices.current_stream()?).map(drop);
+                |c| with_program(c, |program| program.build(&*c.context.devices.current_device()?).map(drop));
             "ClKernel.run", "text text text text n? n? text ...", |c| run(c);
         },
     ),

@@ -1,11 +1,16 @@
 //! The functions of the `cltorch` table that deal with devices.
 
-use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Call, Reply, Row};
 use crate::cl::DeviceInfo;
-use crate::error::Result;
-use crate::stream::Stats;
+use crate::device::Stats;
+use crate::device::settings::PREFERENCES;
+use crate::device::tape::PASSES;
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::ops::matmul;
 
 pub(super) fn properties(info: &DeviceInfo) -> Reply {
     Reply::Record(vec![
@@ -26,21 +31,23 @@ pub(super) fn properties(info: &DeviceInfo) -> Reply {
         ("globalMemCachelineSizeKB", (info.cache_line as f64 / 1024.0).into()),
         ("localMemSizeKB", (info.local_memory >> 10).into()),
         ("maxParameterSize", info.parameter_bytes.into()),
+        ("hasDouble", DType::Double.extension().is_none_or(|name| info.has_extension(name)).into()),
     ])
 }
 
 /// Totals over all devices that have been used.
-fn stats(call: &Call) -> Reply {
+fn stats(call: &Call) -> Result<Reply> {
     let all: Vec<Stats> =
-        call.context.devices.opened().iter().map(|stream| stream.stats()).collect();
+        call.context.devices.used().iter().map(|device| device.stats()).collect::<Result<_>>()?;
     let total = |field: fn(&Stats) -> u64| Reply::from(all.iter().map(field).sum::<u64>());
-    Reply::Record(vec![
-        ("launches", total(|stats| stats.launches)),
+    Ok(Reply::Record(vec![
+        ("launches", total(|stats| stats.queue.launches)),
         ("compiles", total(|stats| stats.compiles)),
-        ("waits", total(|stats| stats.waits)),
+        ("waits", total(|stats| stats.queue.waits)),
+        ("pauses", total(|stats| stats.queue.pauses)),
         ("bytesInUse", total(|stats| stats.bytes_in_use as u64)),
         ("bytesPooled", total(|stats| stats.bytes_pooled as u64)),
-    ])
+    ]))
 }
 
 /// The device at `position`, or the current one.
@@ -52,25 +59,36 @@ fn device_number(call: &Call, position: usize) -> Result<i64> {
     }
 }
 
-/// The free and the total bytes, as far as this Lua state's tensors go.
+/// The free and the total bytes, as far as this process's tensors go.
 fn memory_usage(call: &Call) -> Result<Reply> {
     let (devices, number) = (&call.context.devices, device_number(call, 0)?);
     devices.info(number)?;
-    let stream = devices.stream(number as usize)?;
-    let total = stream.memory_limit();
+    let device = devices.device(number as usize)?;
+    let total = device.memory_limit();
     Ok(Reply::Many(vec![
-        total.saturating_sub(stream.stats().bytes_in_use as u64).into(),
+        total.saturating_sub(device.stats()?.bytes_in_use as u64).into(),
         total.into(),
     ]))
 }
 
-fn set(flag: &Cell<bool>, call: &Call) -> Result<()> {
-    flag.set(call.flag(0));
+fn set(flag: &AtomicBool, on: bool) -> Result<()> {
+    flag.store(on, Relaxed);
     Ok(())
 }
 
+fn set_pass(call: &Call) -> Result<()> {
+    let name = call.text(0);
+    let Some(pass) = PASSES.iter().find(|pass| pass.name == name) else {
+        bail!(
+            "there is no pass '{name}'; they are {}",
+            PASSES.each_ref().map(|pass| pass.name).join(", ")
+        )
+    };
+    set(&pass.is_on, call.flag(1))
+}
+
 fn tuned_tiles(call: &Call) -> Result<Reply> {
-    let winners = call.context.devices.current_stream()?.gemm_winners().into_iter();
+    let winners = matmul::winners(&*call.context.devices.current_device()?).into_iter();
     let record = |([m, n, k], orders, tiles): ([usize; 3], String, String)| {
         let sizes = [("m", m), ("n", n), ("k", k)].map(|(name, size)| (name, size.into()));
         Reply::Record(
@@ -89,13 +107,16 @@ pub const ROWS: &[Row] = rows! {
         c.context.devices.set_allow_non_gpus(c.flag(0));
         Ok(())
     };
-    "setDeterministic", "value", |c| set(&c.context.devices.preferences.deterministic, c);
-    "getDeterministic", "", |c| Ok(c.context.devices.preferences.deterministic.get());
-    "setBenchmark", "value", |c| set(&c.context.devices.preferences.benchmark, c);
+    "setDeterministic", "value", |c| set(&PREFERENCES.deterministic, c.flag(0));
+    "getDeterministic", "", |_| Ok(PREFERENCES.deterministic.load(Relaxed));
+    "setBenchmark", "value", |c| set(&PREFERENCES.benchmark, c.flag(0));
+    "setWinograd", "value", |c| set(&PREFERENCES.winograd, c.flag(0));
+    "setPass", "text value", |c| set_pass(c);
+    "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on.load(Relaxed).into())).collect()));
     "getTuning", "", |c| tuned_tiles(c);
-    "getBenchmark", "", |c| Ok(c.context.devices.preferences.benchmark.get());
-    "synchronize|finish", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.synchronize());
-    "emptyCache", "", |c| c.context.devices.opened().iter().try_for_each(|stream| stream.empty_cache());
-    "getStats", "", |c| Ok(stats(c));
+    "getBenchmark", "", |_| Ok(PREFERENCES.benchmark.load(Relaxed));
+    "synchronize|finish", "", |c| c.context.devices.used().iter().try_for_each(|device| device.synchronize());
+    "emptyCache", "", |c| c.context.devices.used().iter().try_for_each(|device| device.empty_cache());
+    "getStats", "", |c| stats(c);
     "getMemoryUsage", "n?", |c| memory_usage(c);
 };

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::{Call, Row};
+use super::{Body, Call, Reply, Row};
+use crate::dtype::DType;
 use crate::error::{Result, ensure};
-use crate::expr::arithmetic::*;
-use crate::expr::math::*;
-use crate::expr::{Input, MAX_ARITY, Op, bits};
-use crate::tensor::elementwise::{self, Operand};
-use crate::tensor::{Tensor, View};
+use crate::expr::{Input, MAX_ARITY, Op, math};
+use crate::lua::stack::Value;
+use crate::ops::map::{Operand, apply};
+use crate::tensor::{Tensor, elementwise};
+use crate::view::View;
 
 /// Applies `op` to the parameters from `first` on. Point tensors stand for one repeated number.
 pub fn map_parameters(
@@ -56,7 +57,7 @@ fn map_with_points(
     let full =
         (0..inputs.len()).filter(|&i| !is_point(i)).find_map(|i| inputs[i].tensor().cloned());
     let Some(full) = full else {
-        return elementwise::apply(op, &result.make_point()?, &borrowed(inputs));
+        return apply(op, &result.make_point()?, &borrowed(inputs));
     };
     for (_, input) in inputs.iter_mut().enumerate().filter(|&(i, _)| is_point(i)) {
         if let Input::Tensor(view) = input {
@@ -66,77 +67,46 @@ fn map_with_points(
     elementwise::map(op, result, &borrowed(inputs))
 }
 
-fn map(call: &Call, op: &'static Op) -> Result<()> {
-    map_parameters(call, op, call.tensor(0), 1, None)
+pub fn tabled_rows() -> impl Iterator<Item = Row> {
+    Op::all().flat_map(|op| {
+        op.methods.iter().flat_map(move |&(names, signatures)| {
+            signatures.iter().map(move |signature| Row { names, signature, body: Body::Map(op) })
+        })
+    })
+}
+
+/// A form without a result tensor works on plain numbers.
+#[inline]
+pub fn run(call: &Call, op: &'static Op) -> Result<Reply> {
+    if let Value::Object(_) = call.value(0) {
+        return map_parameters(call, op, call.tensor(0), 1, None).map(Reply::from);
+    }
+    let numbers: Vec<f64> = (0..call.len()).map(|position| call.number(position)).collect();
+    Ok(op.evaluate(&numbers).into())
 }
 
 fn shift_right(call: &Call) -> Result<()> {
-    let bits = 8 * call.tensor(0).place().dtype().bytes();
-    map_parameters(call, &SHIFT_RIGHT, call.tensor(0), 1, Some(bits as f64))
+    let bits = 8 * call.tensor(0).class().dtype().bytes();
+    map_parameters(call, &math::SHIFT_RIGHT, call.tensor(0), 1, Some(bits as f64))
 }
 
-fn of_numbers(call: &Call, op: &Op) -> Result<f64> {
-    Ok(op.evaluate(&(0..call.len()).map(|position| call.number(position)).collect::<Vec<_>>()))
-}
-
-/// Adds the rows that come in families to the ones that stand alone.
-macro_rules! elementwise_rows {
-    (
-        unary { $($unary:literal $unary_op:ident),+ }
-        binary { $($by_number:literal $by_tensor:literal $binary_op:path),+ }
-        comparisons { $($comparison:literal $comparison_op:ident),+ }
-        $($others:tt)+
-    ) => {
-        rows! {
-            $(
-                $unary, "out src", |c| map(c, &$unary_op);
-                $unary, "n", |c| of_numbers(c, &$unary_op);
-            )+
-            $(
-                $by_number, "out src x", |c| map(c, &$binary_op);
-                $by_tensor, "out src T", |c| map(c, &$binary_op);
-            )+
-            $(
-                $comparison, "outMask? T x", |c| map(c, &$comparison_op);
-                $comparison, "outMask? T T", |c| map(c, &$comparison_op);
-                $comparison, "self T x", |c| map(c, &$comparison_op);
-                $comparison, "self T T", |c| map(c, &$comparison_op);
-            )+
-            $($others)+
-        }
-    };
-}
-
-pub const ROWS: &[Row] = elementwise_rows! {
-    unary {
-        "abs" ABS, "neg" NEG, "sign" SIGN, "cinv" INVERSE, "sqrt" SQRT, "rsqrt" RSQRT,
-        "ceil" CEIL, "floor" FLOOR, "round" ROUND, "trunc" TRUNC, "frac" FRAC,
-        "exp" EXP, "log" LOG, "log1p" LOG1P, "sigmoid" SIGMOID,
-        "sin" SIN, "cos" COS, "tan" TAN, "asin" ASIN, "acos" ACOS, "atan" ATAN,
-        "sinh" SINH, "cosh" COSH, "tanh" TANH
-    }
-    binary {
-        "add" "add" ADD, "csub" "csub" SUB, "mul" "cmul" MUL, "div" "cdiv" DIV,
-        "fmod|mod" "cfmod|cmod" FMOD, "remainder" "cremainder" REMAINDER,
-        "cmax" "cmax" MAX, "cmin" "cmin" MIN, "lshift" "clshift" SHIFT_LEFT,
-        "bitand" "cbitand" bits::AND, "bitor" "cbitor" bits::OR, "bitxor" "cbitxor" bits::XOR
-    }
-    comparisons { "lt" LT, "le" LE, "gt" GT, "ge" GE, "eq" EQ, "ne" NE }
-
-    "add", "out src x T", |c| map(c, &ADD_SCALED);
-    "csub", "out src x T", |c| map(c, &SUB_SCALED);
-    "addcmul", "out src x=1 T T", |c| map(c, &ADDCMUL);
-    "addcdiv", "out src x=1 T T", |c| map(c, &ADDCDIV);
+/// The forms that do more than apply one operation.
+pub const ROWS: &[Row] = rows! {
     "rshift", "out src x", |c| shift_right(c);
     "crshift", "out src T", |c| shift_right(c);
-    "clamp", "out src x x", |c| map(c, &CLAMP);
-    "lerp", "out src T x", |c| map(c, &LERP);
-    "lerp", "n n n", |c| of_numbers(c, &LERP);
-    "atan2", "out src T", |c| map(c, &ATAN2);
-    "atan2", "n n", |c| of_numbers(c, &ATAN2);
     "pow", "out src n", |c| elementwise::power(c.tensor(0), &c.view(1)?, c.number(2));
-    "pow", "out src x", |c| map(c, &POW);
-    "pow", "out x T", |c| map(c, &POW);
-    "pow", "n n", |c| of_numbers(c, &POW);
-    "cpow", "out src T", |c| map(c, &POW);
+};
+
+fn describe(op: &Op) -> Reply {
+    Reply::Record(vec![
+        ("name", op.name.into()),
+        ("arity", op.arity.into()),
+        ("domain", Reply::Numbers(op.domain.into())),
+        ("takesFloats", op.source(DType::Float).is_some().into()),
+        ("takesIntegers", op.source(DType::Long).is_some().into()),
+    ])
+}
+
+pub const NATIVE_ROWS: &[Row] = rows! {
+    "operations", "", |_| Ok(Reply::Array(Op::all().map(describe).collect()));
 };

@@ -24,4 +24,4 @@ const ROWS: &[Row] = rows! {
     "convert", "self any text", |c| color::convert(&c.view(0)?, &c.view(1)?, &c.text(2));
 };
 
-pub const GROUPS: &[Group] = &[structure(&[("image", Style::Function)], ROWS)];
+pub(super) const GROUPS: &[Group] = &[structure(&[("image", Style::Function)], ROWS)];

@@ -1,8 +1,8 @@
 //! Reading and writing through index tensors.
 
 use super::{Call, Row};
-use crate::backend::Scatter;
 use crate::error::Result;
+use crate::ops::index::Direction;
 use crate::tensor::index::Selection;
 
 /// The tensor is at position `at`, and the dimension and the indices follow it.
@@ -17,9 +17,9 @@ fn elements(call: &Call, op: &'static str, at: usize) -> Result<Selection> {
 pub const ROWS: &[Row] = rows! {
     "index", "out? T n index", |c| slices(c, "index", 1)?.gather(c.tensor(0), &c.view(1)?);
     "indexCopy", "self n index T",
-        |c| slices(c, "indexCopy", 0)?.scatter_slices(Scatter::Assign, &c.view(0)?, &c.view(3)?);
+        |c| slices(c, "indexCopy", 0)?.scatter_slices(Direction::Assign, &c.view(0)?, &c.view(3)?);
     "indexAdd", "self n index T",
-        |c| slices(c, "indexAdd", 0)?.scatter_slices(Scatter::Add, &c.view(0)?, &c.view(3)?);
+        |c| slices(c, "indexAdd", 0)?.scatter_slices(Direction::Add, &c.view(0)?, &c.view(3)?);
     "indexFill", "self n index n", |c| slices(c, "indexFill", 0)?.fill(&c.view(0)?, c.number(3));
     "gather", "out? T n index", |c| elements(c, "gather", 1)?.gather(c.tensor(0), &c.view(1)?);
     "scatter", "self n index T", |c| elements(c, "scatter", 0)?.scatter_elements(&c.view(0)?, &c.view(3)?);

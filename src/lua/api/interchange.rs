@@ -4,10 +4,9 @@ use super::{Call, Group, NATIVE, Reply, Row, structure};
 use crate::error::{Result, bail};
 use crate::formats::safetensors::{Entry, Header};
 use crate::formats::{self, elements};
-use crate::host::Host;
 use crate::lua::call::size;
 use crate::lua::stack::Stack;
-use crate::tensor::{Place, Resolve};
+use crate::view::Place;
 
 /// The entries as records, and the notes as pairs.
 fn parse_header(call: &Call) -> Result<Reply> {
@@ -53,20 +52,20 @@ fn build_header(call: &Call) -> Result<Reply> {
 
 fn encode(call: &Call) -> Result<Reply> {
     let mut source = call.view(0)?;
-    if source.stream().is_some() {
+    if source.device().is_some() {
         source = source.copy_to(&Place::Host(source.dtype()))?;
     }
-    elements::encode(Host.array(&source)?).map(Reply::Bytes)
+    elements::encode(source.on_host()?).map(Reply::Bytes)
 }
 
 const ROWS: &[Row] = rows! {
     "parseSafetensorsHeader", "text n", |c| parse_header(c);
     "buildSafetensorsHeader", "table table table table table", |c| build_header(c);
     "decodeElements", "self text text bool?", |c| {
-        elements::decode(Host.array(&c.view(0)?)?, &c.bytes(1), &c.text(2), c.flag(3))
+        elements::decode(c.view(0)?.on_host()?, &c.bytes(1), &c.text(2), c.flag(3))
     };
     "encodeElements", "T", |c| encode(c);
     "gunzip", "text", |c| formats::gunzip(&c.bytes(0)).map(Reply::Bytes);
 };
 
-pub const GROUPS: &[Group] = &[structure(NATIVE, ROWS)];
+pub(super) const GROUPS: &[Group] = &[structure(NATIVE, ROWS)];

@@ -3,8 +3,9 @@
 use super::{BOTH, Call, Group, Reply, arithmetic};
 use crate::dtype::DType;
 use crate::error::{Result, bail};
+use crate::tensor::Tensor;
 use crate::tensor::lapack::{self, Triangle};
-use crate::tensor::{Place, Tensor};
+use crate::view::Place;
 
 /// Reads an option that is one of two letters. The first is the default.
 pub fn second_letter(call: &Call, position: usize, [first, second]: [char; 2]) -> Result<bool> {
@@ -64,7 +65,7 @@ fn ormqr(call: &Call) -> Result<()> {
     )
 }
 
-pub const GROUPS: &[Group] = &[arithmetic(
+pub(super) const GROUPS: &[Group] = &[arithmetic(
     BOTH,
     rows! {
         "gesv", "out? out? T T:2", |c| lapack::gesv(results(c), &c.view(2)?, &c.view(3)?);

@@ -24,4 +24,4 @@ const ROWS: &[Row] = rows! {
     "nonzero", "outIndex? T", |c| masked::nonzero(c.tensor(0), &c.view(1)?);
 };
 
-pub const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];
+pub(super) const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];

@@ -8,10 +8,10 @@ macro_rules! rows {
         &[$($crate::lua::api::Row {
             names: $names,
             signature: $signature,
-            body: |$call| {
+            body: $crate::lua::api::Body::Own(|$call| {
                 let outcome: $crate::error::Result<_> = $body;
                 outcome.map($crate::lua::reply::Reply::from)
-            },
+            }),
         }),+]
     };
 }
@@ -48,19 +48,40 @@ use super::call::Call;
 use super::reply::Reply;
 use super::signature::Style;
 use crate::error::Result;
+use crate::expr::{Op, Reduction};
 
+#[derive(Clone, Copy)]
 pub struct Row {
     pub names: &'static str,
     pub signature: &'static str,
-    pub body: fn(&Call) -> Result<Reply>,
+    pub body: Body,
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    Own(fn(&Call) -> Result<Reply>),
+    /// These two come from the tables in `expr`.
+    Map(&'static Op),
+    Reduce(&'static Reduction),
+}
+
+impl Body {
+    #[inline]
+    pub fn run(self, call: &Call) -> Result<Reply> {
+        match self {
+            Self::Own(body) => body(call),
+            Self::Map(op) => elementwise::run(call, op),
+            Self::Reduce(reduction) => reduce::run(call, reduction),
+        }
+    }
 }
 
 /// Rows that go to the same tables of the native module.
-pub struct Group {
-    pub targets: &'static [(&'static str, Style)],
+struct Group {
+    targets: &'static [(&'static str, Style)],
     /// Whether the rows do arithmetic, which a HalfTensor refuses.
-    pub computes: bool,
-    pub rows: &'static [Row],
+    computes: bool,
+    rows: &'static [Row],
 }
 
 /// The module's own fields.
@@ -85,7 +106,22 @@ const fn structure(targets: &'static [(&str, Style)], rows: &'static [Row]) -> G
     Group { targets, computes: false, rows }
 }
 
-pub fn groups() -> impl Iterator<Item = &'static Group> {
+/// The rows of one table of the module, each with its style and whether it does arithmetic.
+pub fn rows_of(target: &str) -> impl Iterator<Item = (Row, Style, bool)> {
+    let style_in = move |targets: &[(&str, Style)]| {
+        targets.iter().find(|(name, _)| *name == target).map(|&(_, style)| style)
+    };
+    let written = groups().filter_map(move |group| {
+        let style = style_in(group.targets)?;
+        Some(group.rows.iter().map(move |&row| (row, style, group.computes)))
+    });
+    let tabled = style_in(BOTH).map(|style| {
+        elementwise::tabled_rows().chain(reduce::tabled_rows()).map(move |row| (row, style, true))
+    });
+    written.flatten().chain(tabled.into_iter().flatten())
+}
+
+fn groups() -> impl Iterator<Item = &'static Group> {
     const TOPICS: &[&[Group]] = &[
         CORE,
         order::GROUPS,
@@ -124,5 +160,6 @@ const CORE: &[Group] = &[
     structure(CLTORCH, devices::ROWS),
     structure(NATIVE, diagnosis::ROWS),
     arithmetic(NN, nn::ROWS),
+    structure(NATIVE, elementwise::NATIVE_ROWS),
     structure(NATIVE, system::ROWS),
 ];

@@ -4,8 +4,10 @@ use super::elementwise::map_parameters;
 use super::{Call, Row};
 use crate::error::{Result, bail};
 use crate::expr::Op;
-use crate::nn::class_nll::ClassNll;
-use crate::nn::{lstm, softmax};
+use crate::ops::Primitive;
+use crate::ops::class_nll::{ClassNll, Gradient, Loss};
+use crate::ops::lstm::{self, Lstm};
+use crate::ops::softmax::Softmax;
 
 fn map(call: &Call) -> Result<()> {
     let name = call.text(0);
@@ -23,13 +25,40 @@ fn class_nll(call: &Call) -> Result<ClassNll> {
     )
 }
 
+fn loss(call: &Call) -> Result<()> {
+    let criterion = &class_nll(call)?;
+    Loss {
+        criterion,
+        loss: &call.tensor(0).resized(&[1])?,
+        total_weight: &call.tensor(1).resized(&[1])?,
+    }
+    .run()
+}
+
+fn loss_gradient(call: &Call) -> Result<()> {
+    let (criterion, total_weight) = (&class_nll(call)?, &call.view(1)?);
+    Gradient { criterion, out: &call.tensor(0).resized(criterion.input.sizes())?, total_weight }
+        .run()
+}
+
+/// For `out x [output] dim logarithm`.
+fn softmax(call: &Call) -> Result<()> {
+    let last = call.len() - 3;
+    let (x, output) = (&call.view(1)?, (last == 2).then(|| call.view(2)).transpose()?);
+    if let Some(output) = &output {
+        x.layout.expect_sizes("the output's gradient", output.sizes())?;
+    }
+    let (dim, logarithm) = (call.dim(last + 1, last)?, call.flag(last + 2));
+    Softmax { out: &call.tensor(0).resized(x.sizes())?, x, output: output.as_ref(), dim, logarithm }
+        .run()
+}
+
 pub const ROWS: &[Row] = rows! {
     "map", "text self T T? T? T? T? x? x? x? x?", |c| map(c);
-    "softmax", "self T n bool?", |c| softmax::forward(c.tensor(0), &c.view(1)?, c.dim(2, 1)?, c.flag(3));
-    "softmaxGrad", "self T T n bool?",
-        |c| softmax::backward(c.tensor(0), &c.view(1)?, &c.view(2)?, c.dim(3, 2)?, c.flag(4));
+    "softmax", "self T n bool?", |c| softmax(c);
+    "softmaxGrad", "self T T n bool?", |c| softmax(c);
     "lstmPanelWidth", "T", |c| Ok(lstm::panel_width(&c.view(0)?));
-    "lstm", "list bool bool", |c| lstm::run(&c.list(0)?, c.flag(1), c.flag(2));
-    "classNll", "self T T any T? bool? n=-100", |c| class_nll(c)?.forward(c.tensor(0), c.tensor(1));
-    "classNllGrad", "self T T any T? bool? n=-100", |c| class_nll(c)?.backward(c.tensor(0), &c.view(1)?);
+    "lstm", "list bool bool", |c| Lstm { buffers: &c.list(0)?, output_last: c.flag(1), reversed: c.flag(2) }.run();
+    "classNll", "self T T any T? bool? n=-100", |c| loss(c);
+    "classNllGrad", "self T T any T? bool? n=-100", |c| loss_gradient(c);
 };

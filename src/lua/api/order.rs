@@ -19,4 +19,4 @@ const ROWS: &[Row] = rows! {
     "mode", "out? outIndex T n?", |c| order::mode(results(c), &c.view(2)?, c.dim(3, 2)?);
 };
 
-pub const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];
+pub(super) const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];

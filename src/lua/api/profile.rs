@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{CLTORCH, Call, Group, Reply, structure};
 use crate::cl::profile::{Switch, say};
+use crate::device::profile::timing_report;
 use crate::error::Result;
-use crate::stream::profile::timing_report;
 
 fn turn(call: &Call, switch: Switch) -> Result<()> {
     call.context.devices.set_switch(switch, call.flag(0))
@@ -41,7 +41,7 @@ fn about(call: &Call) -> String {
     lines.join("\n")
 }
 
-pub const GROUPS: &[Group] = &[structure(
+pub(super) const GROUPS: &[Group] = &[structure(
     CLTORCH,
     rows! {
         "setProfiling", "value", |c| turn(c, Switch::Profiling);

@@ -4,8 +4,10 @@ use super::{Call, Row};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::host::Generator;
-use crate::tensor::random::{self, Distribution, Distribution::*};
-use crate::tensor::{Class, Tensor, View};
+use crate::ops::Primitive;
+use crate::ops::random::{Distribution, Distribution::*, Draws, RandomFill};
+use crate::tensor::{Tensor, sampling};
+use crate::view::{Class, View};
 
 /// Runs `body` on a copy of the generator, because a finalizer may draw while it allocates.
 pub fn with_generator<T>(
@@ -24,8 +26,12 @@ fn draw(call: &Call, distribution: Distribution) -> Result<f64> {
     distribution.draw(&mut call.generator(0)?.borrow_mut())
 }
 
+fn fill_with(call: &Call, draws: Draws) -> Result<()> {
+    with_generator(call, 1, |generator| RandomFill { out: &call.view(0)?, draws, generator }.run())
+}
+
 fn fill(call: &Call, distribution: Distribution) -> Result<()> {
-    with_generator(call, 1, |generator| distribution.fill(&call.view(0)?, generator))
+    fill_with(call, Draws::Alike(distribution))
 }
 
 fn resize_and_fill(call: &Call, distribution: Distribution) -> Result<()> {
@@ -54,17 +60,16 @@ pub const ROWS: &[Row] = random_rows! {
     "exponential", "gen? n=1", "self gen? n=1", |p| Exponential { rate: p(0) };
     "geometric", "gen? n", "self gen? n", |p| Geometric { p: p(0) };
     "bernoulli", "gen? n=0.5", "self gen? n=0.5", |p| Bernoulli { p: p(0) };
-    "random", "gen? n n", "self gen? n n", |p| Distribution::between(p(0), p(1));
-    "random", "gen? n", "self gen? n", |p| Distribution::between(1.0, p(0));
+    "random", "gen? n n", "self gen? n n", |p| Distribution::between(p(0), p(1))?;
+    "random", "gen? n", "self gen? n", |p| Distribution::between(1.0, p(0))?;
     @
     "random", "gen?", |c| draw(c, Distribution::integers_of(DType::Long));
     "random", "self gen?", |c| fill(c, Distribution::integers_of(c.tensor(0).place().dtype()));
-    "bernoulli", "self gen? any",
-        |c| with_generator(c, 1, |generator| random::bernoulli_each(&c.view(0)?, &c.view(2)?, generator));
+    "bernoulli", "self gen? any", |c| fill_with(c, Draws::Coins(&c.view(2)?));
     "rand", "out gen? sizes", |c| resize_and_fill(c, Uniform { low: 0.0, high: 1.0 });
     "randn", "out gen? sizes", |c| resize_and_fill(c, Normal { mean: 0.0, deviation: 1.0 });
     "randperm", "out gen? n",
-        |c| with_generator(c, 1, |generator| random::permutation(c.tensor(0), c.size(2)?, generator));
+        |c| with_generator(c, 1, |generator| sampling::permutation(c.tensor(0), c.size(2)?, generator));
 };
 
 fn reseed(call: &Call, generator: Generator) -> Result<u64> {

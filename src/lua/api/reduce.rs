@@ -1,19 +1,32 @@
 //! Reductions and scans.
 
-use super::{Call, Row};
+use super::{Body, Call, Reply, Row};
 use crate::error::{Result, ensure};
-use crate::expr::{Combine, Reduction};
-use crate::tensor::{Class, reduce, scan};
+use crate::expr::reductions::{self, Combine, MAX, MIN, PRODUCT, Reduction, SUM};
+use crate::tensor::reduce;
 
-fn total(call: &Call, reduction: Reduction) -> Result<f64> {
-    reduce::total(reduction, &call.view(0)?)
+pub fn tabled_rows() -> impl Iterator<Item = Row> {
+    reductions::ALL.iter().flat_map(|&reduction| {
+        let rows = |names| {
+            ["T", "out? T n"].map(|signature| Row {
+                names,
+                signature,
+                body: Body::Reduce(reduction),
+            })
+        };
+        reduction.method.into_iter().flat_map(rows)
+    })
 }
 
-fn along(call: &Call, reduction: Reduction) -> Result<()> {
-    reduce::along(reduction, call.tensor(0), &call.view(1)?, call.dim(2, 1)?)
+pub fn run(call: &Call, reduction: &'static Reduction) -> Result<Reply> {
+    match call.len() {
+        1 => reduce::total(reduction, &call.view(0)?).map(Reply::from),
+        _ => reduce::along(reduction, call.tensor(0), &call.view(1)?, call.dim(2, 1)?, 1)
+            .map(Reply::from),
+    }
 }
 
-fn extremes(call: &Call, reduction: Reduction) -> Result<()> {
+fn extremes(call: &Call, reduction: &'static Reduction) -> Result<()> {
     reduce::extremes(reduction, [call.tensor(0), call.tensor(1)], &call.view(2)?, call.dim(3, 2)?)
 }
 
@@ -22,18 +35,14 @@ fn spread(call: &Call, root: bool) -> Result<()> {
 }
 
 fn scan(call: &Call, combine: Combine) -> Result<()> {
-    scan::scan(combine, call.tensor(0), &call.view(1)?, call.dim(2, 1)?)
+    reduce::scan(combine, call.tensor(0), &call.view(1)?, call.dim(2, 1)?)
 }
 
 pub const ROWS: &[Row] = rows! {
-    "sum", "T", |c| total(c, Reduction::Sum);
-    "sum", "out? T n", |c| along(c, Reduction::Sum);
-    "prod", "T", |c| total(c, Reduction::Product);
-    "prod", "out? T n", |c| along(c, Reduction::Product);
-    "min", "T", |c| total(c, Reduction::Min);
-    "min", "out? outIndex T n", |c| extremes(c, Reduction::Min);
-    "max", "T", |c| total(c, Reduction::Max);
-    "max", "out? outIndex T n", |c| extremes(c, Reduction::Max);
+    "min", "T", |c| reduce::total(&MIN, &c.view(0)?);
+    "min", "out? outIndex T n", |c| extremes(c, &MIN);
+    "max", "T", |c| reduce::total(&MAX, &c.view(0)?);
+    "max", "out? outIndex T n", |c| extremes(c, &MAX);
     "mean", "T", |c| reduce::mean(&c.view(0)?);
     "mean", "out? T n", |c| reduce::mean_along(c.tensor(0), &c.view(1)?, c.dim(2, 1)?);
     "var", "T bool?", |c| reduce::variance(&c.view(0)?, c.flag(1));
@@ -53,21 +62,21 @@ pub const ROWS: &[Row] = rows! {
     "cumprod", "out? T n=1", |c| scan(c, Combine::Product);
 };
 
-fn into_point(call: &Call, reduction: Reduction, averaged: bool) -> Result<()> {
+fn into_point(call: &Call, reduction: &'static Reduction, averaged: bool) -> Result<()> {
     let (result, x) = (call.tensor(0), call.view(1)?);
     ensure!(
-        result.class() == Class::Cl,
-        "only a ClTensor can become a point tensor; give a dimension"
+        result.class().is_device(),
+        "only a device tensor can become a point tensor; give a dimension"
     );
-    reduce::into_point(reduction, result, &x, if averaged { 1.0 / x.count() as f64 } else { 1.0 })
+    reduce::into_point(reduction, result, &x, if averaged { x.count() } else { 1 })
 }
 
 /// `result:sum(x)` leaves the number on the device, and `result:s()` reads it.
 pub const POINT_ROWS: &[Row] = rows! {
-    "sum", "self T", |c| into_point(c, Reduction::Sum, false);
-    "mean", "self T", |c| into_point(c, Reduction::Sum, true);
-    "prod", "self T", |c| into_point(c, Reduction::Product, false);
-    "min", "self T", |c| into_point(c, Reduction::Min, false);
-    "max", "self T", |c| into_point(c, Reduction::Max, false);
+    "sum", "self T", |c| into_point(c, &SUM, false);
+    "mean", "self T", |c| into_point(c, &SUM, true);
+    "prod", "self T", |c| into_point(c, &PRODUCT, false);
+    "min", "self T", |c| into_point(c, &MIN, false);
+    "max", "self T", |c| into_point(c, &MAX, false);
     "s", "T", |c| c.tensor(0).point()?.first();
 };

@@ -26,4 +26,4 @@ const ROWS: &[Row] = rows! {
     });
 };
 
-pub const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];
+pub(super) const GROUPS: &[Group] = &[arithmetic(BOTH, ROWS)];

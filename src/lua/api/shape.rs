@@ -115,13 +115,16 @@ fn sizes_as_numbers(call: &Call, position: usize) -> Vec<f64> {
 
 pub const ROWS: &[Row] = rows! {
     "view", "out? T sizes", |c| view(c, &c.numbers(2)?);
-    "viewAs", "out? T any", |c| view(c, &sizes_as_numbers(c, 2));
+    "view", "out? T longs ...", |c| view(c, &c.numbers(2)?);
+    "viewAs", "out? T any ...", |c| view(c, &sizes_as_numbers(c, 2));
     "expand", "out? T sizes", |c| expand(c, &c.sizes(2)?);
-    "expandAs", "out? T any", |c| expand(c, layout_of(c, 2).sizes());
+    "expand", "out? T longs ...", |c| expand(c, &c.sizes(2)?);
+    "expandAs", "out? T any ...", |c| expand(c, layout_of(c, 2).sizes());
     "squeeze", "out? T n?", |c| squeeze(c);
     "permute", "T sizes", |c| permute(c);
     "reshape", "out? T sizes", |c| reshape(c);
     "repeatTensor", "out? T sizes", |c| assemble::repeat(c.tensor(0), &c.view(1)?, &c.sizes(2)?);
+    "repeatTensor", "out? T longs ...", |c| assemble::repeat(c.tensor(0), &c.view(1)?, &c.sizes(2)?);
     "numel", "T", |c| Ok(c.tensor(0).layout().count());
     "fill", "self n", |c| c.view(0)?.fill(c.number(1));
     "fill", "self x", |c| {
@@ -142,23 +145,24 @@ fn is_set_to(a: &Tensor, b: &Tensor) -> bool {
     identity(a).is_some() && identity(a) == identity(b) && *a.layout() == *b.layout()
 }
 
+/// As in Torch7, most of these ignore surplus arguments.
 pub const METHOD_ROWS: &[Row] = rows! {
-    "dim|nDimension", "T", |c| Ok(c.tensor(0).layout().rank());
-    "nElement", "T", |c| Ok(c.tensor(0).layout().count());
-    "size", "T n", |c| c.dim(1, 0).map(|dim| c.tensor(0).layout().sizes()[dim]);
-    "size", "T", |c| Reply::longs(layout_of(c, 0).sizes());
-    "stride", "T n", |c| c.dim(1, 0).map(|dim| c.tensor(0).layout().strides()[dim]);
-    "stride", "T", |c| Reply::longs(layout_of(c, 0).strides());
-    "storage", "T", |c| Ok(c.tensor(0).storage());
-    "storageOffset", "T", |c| Ok(c.tensor(0).layout().offset() + 1);
-    "elementSize", "T", |c| Ok(c.tensor(0).place().dtype().bytes());
-    "isContiguous", "T", |c| Ok(c.tensor(0).layout().is_contiguous());
-    "isSize", "T longs", |c| Ok(c.numbers(1)?[..] == sizes_as_numbers(c, 0));
-    "isSameSizeAs", "T any", |c| Ok(c.tensor(0).layout().sizes() == c.tensor(1).layout().sizes());
-    "isSetTo", "T T", |c| Ok(is_set_to(c.tensor(0), c.tensor(1)));
+    "dim|nDimension", "T ...", |c| Ok(c.tensor(0).layout().rank());
+    "nElement", "T ...", |c| Ok(c.tensor(0).layout().count());
+    "size", "T n ...", |c| c.dim(1, 0).map(|dim| c.tensor(0).layout().sizes()[dim]);
+    "size", "T ...", |c| Reply::longs(layout_of(c, 0).sizes());
+    "stride", "T n ...", |c| c.dim(1, 0).map(|dim| c.tensor(0).layout().strides()[dim]);
+    "stride", "T ...", |c| Reply::longs(layout_of(c, 0).strides());
+    "storage", "T ...", |c| Ok(c.tensor(0).storage());
+    "storageOffset", "T ...", |c| Ok(c.tensor(0).layout().offset() + 1);
+    "elementSize", "T ...", |c| Ok(c.tensor(0).place().dtype().bytes());
+    "isContiguous", "T ...", |c| Ok(c.tensor(0).layout().is_contiguous());
+    "isSize", "T longs ...", |c| Ok(c.numbers(1)?[..] == sizes_as_numbers(c, 0));
+    "isSameSizeAs", "T any ...", |c| Ok(c.tensor(0).layout().sizes() == c.tensor(1).layout().sizes());
+    "isSetTo", "T T ...", |c| Ok(is_set_to(c.tensor(0), c.tensor(1)));
 
-    "narrow", "T n n n", |c| narrow(c);
-    "select", "T n n", |c| {
+    "narrow", "T n n n ...", |c| narrow(c);
+    "select", "T n n ...", |c| {
         // Torch7 ignores the dimension for a vector, and its own tests count on that.
         let layout = layout_of(c, 0);
         let dim = if layout.rank() == 1 { 0 } else { c.dim(1, 0)? };
@@ -166,7 +170,7 @@ pub const METHOD_ROWS: &[Row] = rows! {
         view_or_element(c.tensor(0), layout.select(dim, index))
     };
     "sub", "T sizes", |c| sub(c);
-    "t", "T", |c| transpose_matrix(c);
-    "transpose", "T n n", |c| Ok(c.tensor(0).sharing(layout_of(c, 0).transpose(c.dim(1, 0)?, c.dim(2, 0)?)));
-    "unfold", "T n n n", |c| Ok(c.tensor(0).sharing(layout_of(c, 0).unfold(c.dim(1, 0)?, c.size(2)?, c.size(3)?)?));
+    "t", "T ...", |c| transpose_matrix(c);
+    "transpose", "T n n ...", |c| Ok(c.tensor(0).sharing(layout_of(c, 0).transpose(c.dim(1, 0)?, c.dim(2, 0)?)));
+    "unfold", "T n n n ...", |c| Ok(c.tensor(0).sharing(layout_of(c, 0).unfold(c.dim(1, 0)?, c.size(2)?, c.size(3)?)?));
 };

@@ -6,14 +6,17 @@ use super::construct::{class_at, read_table};
 use super::{Call, Reply, Row};
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail, ensure};
-use crate::host::{self, Host, Memory};
-use crate::tensor::{Class, Data, Resolve, Sharing, Storage, View};
+use crate::host::{self, Memory};
+use crate::ops::index::position;
+use crate::tensor::{Sharing, Storage};
+use crate::view::{Class, Data, View};
 
 fn host_dtype(call: &Call) -> Result<DType> {
     match class_at(call, 0)? {
         Class::Host(dtype) => Ok(dtype),
-        Class::Cl => {
-            bail!("a ClStorage cannot use a file or host memory; copy a FloatStorage into it")
+        class @ Class::Device(dtype) => {
+            let (own, host) = (class.word(), dtype.name());
+            bail!("a {own}Storage cannot use a file or host memory; copy a {host}Storage into it")
         }
     }
 }
@@ -28,7 +31,7 @@ fn from_table(call: &Call) -> Result<Storage> {
 fn window(call: &Call) -> Result<Storage> {
     let (storage, first) = (call.storage(1), call.integer(2)?);
     storage.place().expect(&call.context.place(class_at(call, 0)?)?)?;
-    let start = host::position(first as f64, storage.len())?;
+    let start = position(first as f64, storage.len())?;
     storage.window(start, if call.has(3) { call.size(3)? } else { storage.len() - start })
 }
 
@@ -59,11 +62,11 @@ fn from_address(call: &Call) -> Result<Storage> {
 }
 
 fn cell(call: &Call, view: &View) -> Result<usize> {
-    Ok(view.layout.offset() + host::position(call.number(1), view.count())?)
+    Ok(view.layout.offset() + position(call.number(1), view.count())?)
 }
 
 fn expect_bytes(storage: &Storage) -> Result<()> {
-    let class = storage.place().class();
+    let class = storage.class();
     if ![Class::Host(DType::Byte), Class::Host(DType::Char)].contains(&class) {
         let found = format!("torch.{}Storage", class.word());
         return Err(Error::Type {
@@ -76,14 +79,14 @@ fn expect_bytes(storage: &Storage) -> Result<()> {
 
 fn to_string(storage: &Storage) -> Result<Reply> {
     expect_bytes(storage)?;
-    host::read_all(Host.array(&storage.whole())?).map(Reply::Bytes)
+    host::read_all(storage.whole().on_host()?).map(Reply::Bytes)
 }
 
 fn from_string(call: &Call) -> Result<Reply> {
     let (storage, mut bytes) = (call.storage(0), call.bytes(1));
     expect_bytes(storage)?;
     storage.resize(bytes.len())?;
-    host::Cursor::new(Host.array(&storage.whole())?).write(&mut bytes);
+    host::Cursor::new(storage.whole().on_host()?).write(&mut bytes);
     Ok(call.reply(0))
 }
 
@@ -93,15 +96,15 @@ fn changed(call: &Call, outcome: Result<()>) -> Result<Reply> {
 }
 
 pub const ROWS: &[Row] = rows! {
-    "size", "storage", |c| Ok(c.storage(0).len());
-    "elementSize", "storage", |c| Ok(c.storage(0).place().dtype().bytes());
-    "resize", "storage n bool?", |c| changed(c, c.storage(0).resize(c.size(1)?));
-    "fill", "storage n", |c| changed(c, c.storage(0).whole().fill(c.number(1)));
-    "copy", "storage storage", |c| changed(c, c.storage(0).whole().copy_from(&c.storage(1).whole()));
-    "totable", "storage", |c| c.storage(0).whole().numbers().map(Reply::Numbers);
+    "size", "storage ...", |c| Ok(c.storage(0).len());
+    "elementSize", "storage ...", |c| Ok(c.storage(0).place().dtype().bytes());
+    "resize", "storage n ...", |c| changed(c, c.storage(0).resize(c.size(1)?));
+    "fill", "storage n ...", |c| changed(c, c.storage(0).whole().fill(c.number(1)));
+    "copy", "storage storage ...", |c| changed(c, c.storage(0).whole().copy_from(&c.storage(1).whole()));
+    "totable", "storage ...", |c| c.storage(0).whole().numbers().map(Reply::Numbers);
     "string", "storage", |c| to_string(c.storage(0));
     "string", "storage text", |c| from_string(c);
-    "getDevice", "storage", |c| Ok(c.storage(0).place().stream().map_or(0, |stream| stream.number));
+    "getDevice", "storage", |c| Ok(c.storage(0).place().device_number());
 };
 
 pub const NATIVE_ROWS: &[Row] = rows! {

@@ -35,13 +35,15 @@ fn picked(call: &Call) -> Result<Layout> {
     let rank = layout.rank();
     ensure!(rank > 0, "the tensor is empty");
     match call.value(1) {
-        &Value::Number(index) => select(layout, 0, index),
+        &Value::Number(index) | &Value::Text(Some(index)) => select(layout, 0, index),
         Value::Table => {
             let (len, mut dim) = (stack.table_len(key), 0);
             ensure!(len <= rank, "{len} indices are too many for a {rank}D tensor");
             for i in 0..len {
                 layout = stack.with_element(key, i, |index| match stack.value(index) {
-                    Value::Number(number) => select(layout, dim, number),
+                    Value::Number(number) | Value::Text(Some(number)) => {
+                        select(layout, dim, number)
+                    }
                     Value::Table => {
                         dim += 1;
                         narrow(stack, index, layout, dim - 1)

@@ -7,9 +7,10 @@ use std::time::{Duration, SystemTime};
 use super::{Call, Reply, Row};
 use crate::error::{Result, bail, ensure};
 use crate::host::Generator;
+use crate::interrupt;
 use crate::lua::foreign::Bridge;
 use crate::lua::object::{Kind, Object};
-use crate::tensor::Class;
+use crate::view::Class;
 
 /// Seconds of user and system time.
 #[cfg(unix)]
@@ -39,8 +40,7 @@ fn sleep(seconds: f64) -> Result<()> {
     let Ok(duration) = Duration::try_from_secs_f64(seconds) else {
         bail!("cannot sleep for {seconds} seconds")
     };
-    std::thread::sleep(duration);
-    Ok(())
+    interrupt::sleep(duration)
 }
 
 /// The probe is `torch.FloatTensor(3, 5):narrow(2, 2, 4):t()`, filled with 7.
@@ -69,6 +69,10 @@ pub const ROWS: &[Row] = rows! {
     "version", "", |_| Ok(env!("CARGO_PKG_VERSION"));
     "classWords", "", |_| Ok(Reply::Array(Class::all().map(|class| class.word().into()).collect()));
     "setDefaultType", "text", |c| set_default_type(c);
+    "useCutorchTypes", "", |c| {
+        c.context.is_cutorch.set(true);
+        Ok(())
+    };
     "isPoint", "T", |c| Ok(c.tensor(0).is_point());
     "Generator", "", |_| Ok(Reply::Object(Object::Generator(Rc::new(RefCell::new(Generator::from_entropy())))));
     "defaultGenerator", "", |c| Ok(Reply::Object(Object::Generator(Rc::clone(&c.context.generator))));

@@ -2,11 +2,12 @@
 
 use super::{Call, Slot};
 use crate::dtype::DType;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::lua::object::Object;
 use crate::lua::signature::{Missing, Parameter, Signature, Takes};
 use crate::lua::stack::Value;
-use crate::tensor::{Class, Storage, Tensor};
+use crate::tensor::{Storage, Tensor};
+use crate::view::Class;
 
 impl Call {
     /// Matches the arguments to `signature`, if they fit.
@@ -62,7 +63,7 @@ impl Call {
         at: usize,
         class: Option<Class>,
     ) -> Option<(usize, Option<Class>)> {
-        let is_longs = |storage: &Storage| storage.place().class() == Class::Host(DType::Long);
+        let is_longs = |storage: &Storage| storage.class() == Class::Host(DType::Long);
         let fits = match (parameter.takes, self.values.get(at).unwrap_or(&Value::Nil)) {
             (Takes::Tensor, Value::Object(Object::Tensor(tensor))) => {
                 let fits = class.is_none_or(|class| class == tensor.class())
@@ -71,7 +72,7 @@ impl Call {
                 return fits.then(|| (at + 1, Some(tensor.class())));
             }
             (Takes::Companion(dtype), Value::Object(Object::Tensor(tensor))) => {
-                [Class::Host(dtype), Class::Cl].contains(&tensor.class())
+                tensor.class() == Class::Host(dtype) || tensor.class().is_device()
             }
             (Takes::Scalar, Value::Object(Object::Tensor(tensor))) => tensor.is_point(),
             (Takes::Number | Takes::Scalar, value) => value.number().is_some(),
@@ -87,7 +88,7 @@ impl Call {
                         .take_while(|value| value.number().is_some())
                         .count();
                 if end + 1 == self.arguments {
-                    self.named_class = Class::of_tensor_name(&self.stack.bytes(end as i32 + 1));
+                    self.named_class = self.context.class_named(&self.stack.bytes(end as i32 + 1));
                 }
                 return (end > at)
                     .then_some((end + usize::from(self.named_class.is_some()), class));
@@ -121,21 +122,53 @@ impl Call {
         )
     }
 
-    /// A ClTensor is an index, mask or scalar only in a call on the device.
+    /// A device tensor is an index, mask or scalar only in a call on the device.
     fn companions_fit(&self, signature: &Signature) -> bool {
-        let on_device = |tensor: &Tensor| tensor.class() == Class::Cl;
+        let on_device = |tensor: &Tensor| tensor.class().is_device();
         !self
             .tensors(signature, |takes| matches!(takes, Takes::Companion(_) | Takes::Scalar))
             .any(on_device)
             || self.tensors(signature, |takes| takes == Takes::Tensor).all(on_device)
     }
 
-    pub fn mismatch(&self, signatures: &[Signature]) -> Error {
+    /// For arguments that fit no signature as they are. A script that mixes ClTensors with their
+    /// masks and indices keeps working when those have cutorch's types: it reads them as floats.
+    #[cold]
+    pub fn bind_leniently(&mut self, signatures: &[Signature]) -> Result<usize> {
+        let mismatch = self.mismatch(signatures);
+        let class_at = |at: usize| self.tensor_at(at).map(Tensor::class);
+        if !self.context.is_cutorch.get()
+            || !(0..self.arguments).any(|at| class_at(at) == Some(Class::CL))
+        {
+            return Err(mismatch);
+        }
+        let is_companion =
+            |&at: &usize| matches!(class_at(at), Some(Class::Device(DType::Byte | DType::Long)));
+        let companions: Vec<usize> = (0..self.arguments).filter(is_companion).collect();
+        for &at in &companions {
+            let given = self.tensor_at(at).expect("found above");
+            let floats = Tensor::copy_of(&given.view()?, given.place().with(DType::Float))?;
+            self.values[at] = Value::Object(Object::Tensor(floats));
+        }
+        let is_copy = |slot: &Slot| matches!(slot, Slot::Given(at) if companions.contains(at));
+        let fits = |signature: &Signature| {
+            self.bind(signature)
+                && !signature
+                    .parameters
+                    .iter()
+                    .zip(&self.slots)
+                    .any(|(parameter, slot)| parameter.returned && is_copy(slot))
+        };
+        signatures.iter().position(fits).ok_or(mismatch)
+    }
+
+    fn mismatch(&self, signatures: &[Signature]) -> Error {
+        let name = |object: &Object| self.context.name_of(object.kind()).replace("torch.", "");
         let describe = |(value, index): (&Value, i32)| match value {
-            Value::Object(Object::Tensor(tensor)) => {
-                format!("{}Tensor~{}D", tensor.class().word(), tensor.layout().rank())
+            Value::Object(object @ Object::Tensor(tensor)) => {
+                format!("{}~{}D", name(object), tensor.layout().rank())
             }
-            Value::Object(object) => object.kind().name().replace("torch.", ""),
+            Value::Object(object) => name(object),
             _ => self.stack.type_name(index),
         };
         let given: Vec<String> = self.values.iter().zip(1..).map(describe).collect();

@@ -15,7 +15,8 @@ use super::signature::{Missing, Signature, Takes};
 use super::stack::{Stack, Value};
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
-use crate::tensor::{Class, Place, Tensor};
+use crate::tensor::Tensor;
+use crate::view::{Class, Place};
 
 #[derive(Clone, Copy)]
 enum Slot {
@@ -113,7 +114,7 @@ impl Call {
                     None => place.insert(self.implied_place(signature)?),
                 };
                 let own = if let Takes::Companion(dtype) = parameter.takes {
-                    base.for_results(dtype)
+                    self.context.companion_place(base, dtype)
                 } else {
                     base.clone()
                 };

@@ -11,7 +11,8 @@ use crate::lua::context::SharedGenerator;
 use crate::lua::object::{Kind, Object};
 use crate::lua::reply::Reply;
 use crate::lua::stack::Value;
-use crate::tensor::{Storage, Tensor, View};
+use crate::tensor::{Storage, Tensor};
+use crate::view::View;
 
 impl Call {
     #[inline]
@@ -79,10 +80,7 @@ impl Call {
     #[inline]
     pub fn operand(&self, position: usize) -> Result<Input<View>> {
         Ok(match self.value(position) {
-            Value::Object(Object::Tensor(tensor)) if tensor.is_point() => {
-                Input::Tensor(tensor.point()?)
-            }
-            Value::Object(Object::Tensor(tensor)) => Input::Tensor(tensor.view()?),
+            Value::Object(Object::Tensor(tensor)) => Input::Tensor(tensor.contents()?),
             _ => Input::Number(self.number(position)),
         })
     }
@@ -165,7 +163,8 @@ impl Call {
 
     /// The class that a string such as `torch.FloatStorage` names.
     pub fn kind(&self, position: usize) -> Result<Kind> {
-        Kind::named(&self.bytes(position))
+        self.context
+            .kind_named(&self.bytes(position))
             .ok_or_else(|| Error::Invalid(format!("unknown type '{}'", self.text(position))))
     }
 

@@ -6,7 +6,8 @@ use std::ptr;
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::formats::t7::Stream;
-use crate::tensor::{Data, Place, Storage};
+use crate::tensor::Storage;
+use crate::view::{Data, Place};
 
 /// The elements of a host storage. They are valid until it is resized or dropped.
 pub fn bytes_of(storage: &Storage) -> Result<(DType, *mut [u8])> {

@@ -1,0 +1,103 @@
+//! Turns a spec into its cache key and its arguments.
+
+use std::hash::{Hash, Hasher};
+
+use smallvec::SmallVec;
+
+use super::{Define, Field, Slot, Spec, Value, Visitor};
+use crate::device::Array;
+use crate::device::tape::Mode;
+use crate::dtype::DType;
+
+/// Everything that the kernel's text depends on.
+#[derive(Default)]
+pub struct Key(pub SmallVec<[u8; 256]>);
+
+// It keeps every byte, so two keys are equal only if their specs are.
+impl Hasher for Key {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("a key is compared whole")
+    }
+}
+
+pub struct Encoder<'v> {
+    /// The kernel's `scalar`.
+    pub(super) dtype: DType,
+    pub(super) key: Key,
+    /// The `Parameters` struct, which is the first argument.
+    pub(super) bytes: SmallVec<[u8; 512]>,
+    has_scalar: bool,
+    /// The other arguments.
+    pub(super) slots: SmallVec<[Slot; 16]>,
+    pub(super) operands: SmallVec<[(Array<'v>, Mode); 12]>,
+}
+
+impl<'v> Encoder<'v> {
+    /// The first two words are left for the tasks and the share.
+    #[inline]
+    pub(super) fn new(dtype: DType) -> Self {
+        let (key, slots, operands) = Default::default();
+        Self {
+            dtype,
+            key,
+            bytes: SmallVec::from_slice(&[0; 8]),
+            has_scalar: false,
+            slots,
+            operands,
+        }
+    }
+
+    #[inline]
+    pub(super) fn encode<S: Spec>(&mut self, spec: &'v S) {
+        (std::ptr::from_ref(S::source()), self.dtype as u8).hash(&mut self.key);
+        spec.visit(self);
+        if self.has_scalar {
+            self.pad();
+        }
+    }
+
+    #[inline]
+    fn pad(&mut self) {
+        if self.dtype.bytes() == 8 && !self.bytes.len().is_multiple_of(8) {
+            self.word(0);
+        }
+    }
+
+    /// Pads as C does before and after a `T`. Only a scalar can be wider than a word.
+    #[inline]
+    pub fn align<T: Value>(&mut self) {
+        if T::HAS_SCALAR {
+            self.has_scalar = true;
+            self.pad();
+        }
+    }
+
+    #[inline]
+    pub(super) fn word(&mut self, word: u32) {
+        self.bytes.extend_from_slice(&word.to_ne_bytes());
+    }
+
+    #[inline]
+    pub(super) fn operand(&mut self, array: Array<'v>, mode: Mode) {
+        self.slots.push(Slot::Buffer(self.operands.len() as u32));
+        self.operands.push((array, mode));
+        self.word(array.layout.offset() as u32);
+    }
+}
+
+impl<'v> Visitor<'v> for Encoder<'v> {
+    #[inline]
+    fn define(&mut self, _: &str, value: &impl Define) {
+        value.hash(&mut self.key);
+    }
+
+    #[inline]
+    fn field(&mut self, _: &str, value: &'v impl Field) {
+        value.encode(self);
+    }
+}

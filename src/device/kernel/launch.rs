@@ -1,0 +1,195 @@
+//! Finds or builds a spec's kernel, and launches it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::{Encoder, Spec, declare};
+use crate::cl::{Arg, Buffer, Kernel, Queue, Range};
+use crate::device::tape::{Access, ELEMENT_WORK, Step, Work};
+use crate::device::{Device, Tuning};
+use crate::dtype::DType;
+use crate::error::Result;
+
+/// A program that writes changing numbers into its own code must not fill memory with kernels.
+const MAX_KERNELS: usize = 2048;
+
+#[derive(Default)]
+pub struct Cache(Mutex<FxHashMap<Box<[u8]>, Arc<Kernel>>>);
+
+/// How a launch is cut up. A `cost` is a task's work, in simple steps on one element.
+#[derive(Clone, Copy)]
+pub enum Tasks {
+    /// For `FOR_ITEM_TASKS`.
+    Items { count: usize, cost: usize },
+    /// For `FOR_GROUP_TASKS`. Short tasks get smaller groups.
+    Groups { count: usize, cost: usize },
+    /// The same, in groups as large as the kernel allows, up to `size`.
+    FullGroups { count: usize, cost: usize, size: usize },
+    /// The kernel finds its part by its group's number. `work` is in multiply-adds.
+    Tiles { range: Range, work: usize },
+}
+
+impl Tasks {
+    /// The range, the number of tasks, each work-item's or group's share of them, and the work.
+    fn cut(self, tuning: &Tuning, kernel: &Kernel) -> (Range, [usize; 2], u64) {
+        let team = tuning.team(kernel);
+        let (count, cost, group_size, takers) = match self {
+            Self::Tiles { range, work } => return (range, [range.groups, 1], work as u64),
+            Self::Items { count, cost } => (count, cost, team, team),
+            // Few sizes, because some drivers compile a kernel again for each.
+            Self::Groups { count, cost: cost @ ..=512 } => (count, cost, team.min(64), 1),
+            Self::Groups { count, cost } => (count, cost, team, 1),
+            Self::FullGroups { count, cost, size } => (count, cost, team.min(size), 1),
+        };
+        let share = tuning.share(count, cost);
+        let work = (count as u64).saturating_mul(cost as u64 * ELEMENT_WORK);
+        (Range { groups: count.div_ceil(share * takers), group_size }, [count, share], work)
+    }
+}
+
+/// One of a kernel's arguments.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    /// A place among the launch's operands.
+    Buffer(u32),
+    /// From one place to another among the launch's bytes.
+    Bytes(u32, u32),
+    Local(u32),
+}
+
+impl Slot {
+    #[inline]
+    fn arg<'a>(self, bytes: &'a [u8], buffer: impl FnOnce(usize) -> &'a Buffer) -> Arg<'a> {
+        match self {
+            Self::Buffer(place) => Arg::Buffer(buffer(place as usize)),
+            Self::Bytes(start, end) => Arg::Bytes(&bytes[start as usize..end as usize]),
+            Self::Local(bytes) => Arg::Local(bytes as usize),
+        }
+    }
+}
+
+/// A launch on the tape. Its operands are the step's accesses.
+pub struct Recorded {
+    pub kernel: Arc<Kernel>,
+    pub range: Range,
+    /// In multiply-adds, if anyone can tell.
+    pub work: Option<u64>,
+    pub bytes: Vec<u8>,
+    pub slots: Vec<Slot>,
+}
+
+impl Recorded {
+    pub fn into_step(self, accesses: impl IntoIterator<Item = Access>) -> Step {
+        let lower = |_: &Device, step: &Step, queue: &mut Queue| {
+            let Work::Launch(launch) = &step.work else { unreachable!("a launch") };
+            let Recorded { kernel, range, work, bytes, slots } = &**launch;
+            let args = slots.iter().map(|slot| slot.arg(bytes, |i| &step.accesses()[i].buffer));
+            queue.launch(&kernel.label, kernel, (*range, *work), args)
+        };
+        Step::new(Work::Launch(Box::new(self)), lower, accesses)
+    }
+}
+
+/// A spec whose kernel is built.
+pub struct Launch<'v> {
+    kernel: Arc<Kernel>,
+    range: Range,
+    work: u64,
+    encoder: Encoder<'v>,
+}
+
+impl Launch<'_> {
+    /// Whether the kernel can run in groups as large as were asked for.
+    pub fn fits(&self) -> bool {
+        self.range.group_size <= self.kernel.max_group_size
+    }
+
+    fn slots(&self) -> impl Iterator<Item = Slot> {
+        let parameters = Slot::Bytes(0, self.encoder.bytes.len() as u32);
+        std::iter::once(parameters).chain(self.encoder.slots.iter().copied())
+    }
+
+    pub fn record(&self, device: &Device) -> Result<()> {
+        let Self { kernel, range, work, encoder } = self;
+        let recorded = Recorded {
+            kernel: Arc::clone(kernel),
+            range: *range,
+            work: Some(*work),
+            bytes: encoder.bytes.to_vec(),
+            slots: self.slots().collect(),
+        };
+        let accesses = encoder.operands.iter().map(|&(array, mode)| Access::new(array, mode));
+        device.record(recorded.into_step(accesses), *work)
+    }
+
+    /// For a step that is being lowered, whose accesses cover the operands. Profiles show `label`.
+    pub fn send(&self, queue: &mut Queue, label: Option<&str>) -> Result<()> {
+        let Self { kernel, range, work, encoder } = self;
+        let args =
+            self.slots().map(|slot| slot.arg(&encoder.bytes, |i| encoder.operands[i].0.buffer));
+        queue.launch(label.unwrap_or(&kernel.label), kernel, (*range, Some(*work)), args)
+    }
+}
+
+impl Device {
+    /// The kernel that has this key, built at first use.
+    #[inline]
+    pub fn kernel(
+        &self,
+        key: &[u8],
+        build: impl FnOnce() -> Result<Kernel>,
+    ) -> Result<Arc<Kernel>> {
+        if let Some(kernel) = self.kernels.0.lock().get(key) {
+            return Ok(Arc::clone(kernel));
+        }
+        super::super::expect_own_process()?;
+        let kernel = Arc::new(build()?);
+        let mut kernels = self.kernels.0.lock();
+        if kernels.len() >= MAX_KERNELS {
+            kernels.clear();
+        }
+        kernels.insert(key.into(), Arc::clone(&kernel));
+        Ok(kernel)
+    }
+
+    /// `dtype` is the kernel's `scalar`. A new kernel is known by `label` in errors and profiles.
+    #[inline]
+    pub fn prepare_as<'v, S: Spec>(
+        &self,
+        label: impl FnOnce() -> String,
+        dtype: DType,
+        tasks: Tasks,
+        spec: &'v S,
+    ) -> Result<Launch<'v>> {
+        let (tuning, mut encoder) = (self.tuning(dtype), Encoder::new(dtype));
+        encoder.encode(spec);
+        let kernel = self.kernel(&encoder.key.0, || {
+            self.compiler.build(
+                &label(),
+                S::source().entry,
+                &declare::source_of(spec, dtype, tuning),
+            )
+        })?;
+        let (range, first_words, work) = tasks.cut(tuning, &kernel);
+        let first_words = first_words.map(|word| (word as u32).to_ne_bytes());
+        encoder.bytes[..8].copy_from_slice(first_words.as_flattened());
+        Ok(Launch { kernel, range, work, encoder })
+    }
+
+    #[inline]
+    pub fn prepare<'v, S: Spec>(
+        &self,
+        dtype: DType,
+        tasks: Tasks,
+        spec: &'v S,
+    ) -> Result<Launch<'v>> {
+        self.prepare_as(|| S::source().entry.into(), dtype, tasks, spec)
+    }
+
+    /// Records a launch.
+    pub fn launch(&self, dtype: DType, tasks: Tasks, spec: impl Spec) -> Result<()> {
+        self.prepare(dtype, tasks, &spec)?.record(self)
+    }
+}

@@ -1,0 +1,217 @@
+//! The GEMM kernels' parameters, as data.
+
+use super::kernel::{Define, macros};
+use crate::cl::DeviceInfo;
+
+/// See `kernels/matmul/registers.cl` and `kernels/matmul/cpu.cl`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CpuGemm {
+    pub mr: usize,
+    pub nv: usize,
+    pub kc: usize,
+    pub mc: usize,
+    /// The most columns in a tile.
+    pub nc: usize,
+}
+
+/// See `kernels/matmul/gpu.cl`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct GpuGemm {
+    pub items_m: usize,
+    pub items_n: usize,
+    pub rm: usize,
+    pub rn: usize,
+    pub tk: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Tiles {
+    Cpu(CpuGemm),
+    Gpu(GpuGemm),
+}
+
+const fn cpu([mr, nv, kc, mc, nc]: [usize; 5]) -> CpuGemm {
+    CpuGemm { mr, nv, kc, mc, nc }
+}
+
+pub const fn gpu([items_m, items_n, rm, rn, tk]: [usize; 5]) -> GpuGemm {
+    GpuGemm { items_m, items_n, rm, rn, tk }
+}
+
+/// By the bytes in a scalar, and the floats in a register. The first of a row is its default, and a
+/// search tries all. A register block must fit the vector registers, beside one row of `b` and one
+/// value of `a`.
+#[rustfmt::skip]
+const CPU_ROWS: &[([usize; 2], &[CpuGemm])] = &[
+    // AVX-512: 32 registers of 16 floats.
+    ([4, 16], &[cpu([6, 4, 256, 24, 384]), cpu([6, 4, 128, 24, 768]), cpu([8, 3, 256, 24, 384]), cpu([12, 2, 256, 24, 384])]),
+    ([8, 16], &[cpu([6, 4, 256, 24, 192])]),
+    // AVX2: 16 registers of 8 floats. NEON's 32 of 4 floats hold the same.
+    ([4, 8], &[cpu([6, 2, 256, 24, 256]), cpu([6, 2, 128, 24, 512]), cpu([6, 2, 384, 48, 192]), cpu([4, 3, 256, 24, 264])]),
+    ([8, 8], &[cpu([6, 1, 256, 24, 128])]),
+];
+
+/// By a word in the vendor's name: the tiles for large results, largest first. They follow each
+/// maker's registers and local memory for a work-group.
+#[rustfmt::skip]
+const GPU_ROWS: &[(&str, &[GpuGemm])] = &[
+    ("nvidia", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 4, 16])]),
+    ("advanced micro devices", &[gpu([16, 16, 8, 8, 16]), gpu([16, 16, 4, 4, 16])]),
+    ("amd", &[gpu([16, 16, 8, 8, 16]), gpu([16, 16, 4, 4, 16])]),
+    ("intel", &[gpu([8, 16, 8, 4, 16])]),
+    ("apple", &[gpu([8, 16, 8, 4, 16])]),
+    ("", &[gpu([16, 16, 4, 4, 16])]),
+];
+
+/// The results that a GPU's work-item can keep in registers.
+const MAX_BLOCK_BYTES: usize = 256;
+
+/// For small results, and for devices that run none of the above. The last runs anywhere.
+const SMALL_GPU_TILES: [GpuGemm; 3] =
+    [gpu([8, 8, 4, 4, 16]), gpu([4, 4, 4, 4, 4]), gpu([1, 1, 4, 4, 4])];
+
+/// What a search tries besides the vendor's row.
+const MORE_GPU_TILES: [GpuGemm; 6] = [
+    gpu([16, 16, 8, 8, 8]),
+    gpu([16, 16, 8, 8, 16]),
+    gpu([16, 16, 8, 4, 16]),
+    gpu([16, 16, 4, 4, 16]),
+    gpu([8, 16, 8, 4, 16]),
+    gpu([8, 8, 8, 8, 8]),
+];
+
+impl CpuGemm {
+    /// The rows for vectors of `width` scalars, shrunk to fit the local memory.
+    pub fn candidates(
+        info: &DeviceInfo,
+        width: usize,
+        scalar_bytes: usize,
+    ) -> impl Iterator<Item = Self> {
+        let key = [scalar_bytes, if info.vector_width >= 16 { 16 } else { 8 }];
+        let rows =
+            CPU_ROWS.iter().filter(move |row| width > 1 && row.0 == key).flat_map(|row| row.1);
+        rows.filter_map(move |row| row.fitted(width, info.local_memory / scalar_bytes))
+    }
+
+    pub fn local_scalars(&self) -> usize {
+        self.mc * (self.kc + 16) + self.kc * self.nc
+    }
+
+    fn fitted(mut self, width: usize, scalars: usize) -> Option<Self> {
+        let nr = self.nv * width;
+        while self.local_scalars() > scalars {
+            if self.nc > nr && self.nc >= self.kc {
+                self.nc = (self.nc / 2).next_multiple_of(nr);
+            } else if self.kc > 16 {
+                self.kc = (self.kc / 2).next_multiple_of(16);
+            } else {
+                return None;
+            }
+        }
+        Some(self)
+    }
+}
+
+impl GpuGemm {
+    /// In order of preference.
+    pub fn defaults(info: &DeviceInfo, scalar_bytes: usize) -> Vec<Self> {
+        let vendor = info.vendor.to_lowercase();
+        let (_, large) =
+            GPU_ROWS.iter().find(|(word, _)| vendor.contains(word)).expect("the last row fits all");
+        let large = large.iter().filter(|row| row.fits_registers(scalar_bytes));
+        large.chain(&SMALL_GPU_TILES).copied().collect()
+    }
+
+    pub fn fits_registers(&self, scalar_bytes: usize) -> bool {
+        self.rm * self.rn * scalar_bytes <= MAX_BLOCK_BYTES
+    }
+
+    pub fn candidates() -> impl Iterator<Item = Self> {
+        MORE_GPU_TILES.into_iter().chain([SMALL_GPU_TILES[0]])
+    }
+
+    pub fn items(&self) -> usize {
+        self.items_m * self.items_n
+    }
+
+    /// Rows and columns.
+    pub fn tile(&self) -> [usize; 2] {
+        [self.items_m * self.rm, self.items_n * self.rn]
+    }
+
+    fn local_scalars(&self) -> usize {
+        self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
+    }
+}
+
+impl Tiles {
+    /// The kernel's macros.
+    fn defines(self) -> [(&'static str, usize); 5] {
+        match self {
+            Self::Cpu(CpuGemm { mr, nv, kc, mc, nc }) => {
+                [("MR", mr), ("NV", nv), ("KC", kc), ("MC", mc), ("NC", nc)]
+            }
+            Self::Gpu(GpuGemm { items_m, items_n, rm, rn, tk }) => {
+                [("ITEMS_M", items_m), ("ITEMS_N", items_n), ("RM", rm), ("RN", rn), ("TK", tk)]
+            }
+        }
+    }
+
+    pub fn describe(self) -> String {
+        self.defines().map(|(name, value)| format!("{name}={value}")).join(" ")
+    }
+
+    pub fn local_scalars(self) -> usize {
+        match self {
+            Self::Cpu(row) => row.local_scalars(),
+            Self::Gpu(row) => row.local_scalars(),
+        }
+    }
+
+    pub fn items(self) -> usize {
+        match self {
+            Self::Cpu(_) => 1,
+            Self::Gpu(row) => row.items(),
+        }
+    }
+}
+
+impl Define for Tiles {
+    fn text(&self, _: &str) -> String {
+        macros(
+            self.defines().into_iter().chain([("CPU_TILES", matches!(self, Self::Cpu(_)).into())]),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cpu_blocks_shrink_to_the_local_memory() {
+        for &([scalar_bytes, floats], rows) in CPU_ROWS {
+            let width = if scalar_bytes == 4 { floats } else { 8 };
+            for row in rows {
+                for scalars in [4 << 10, 8 << 10, 64 << 10, 128 << 10] {
+                    let fitted @ CpuGemm { mr, nv, kc, mc, nc } =
+                        row.fitted(width, scalars).unwrap();
+                    assert!(fitted.local_scalars() <= scalars);
+                    assert_eq!((nc % (nv * width), kc % 16, mc % mr), (0, 0, 0));
+                }
+                assert_eq!(row.fitted(width, 256), None);
+            }
+        }
+    }
+
+    #[test]
+    fn gpu_tiles_divide_among_their_work_items_in_fours() {
+        let vendors = GPU_ROWS.iter().flat_map(|row| row.1);
+        for row in vendors.chain(&SMALL_GPU_TILES).chain(&MORE_GPU_TILES) {
+            assert!(
+                row.tile().iter().all(|width| (width * row.tk).is_multiple_of(4 * row.items()))
+            );
+            assert_eq!((row.rm % 4, row.rn % 4, row.tk % 4), (0, 0, 0));
+        }
+    }
+}

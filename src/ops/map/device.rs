@@ -1,0 +1,117 @@
+//! Records an element-wise operation, as a step that the tape's passes may fuse with others.
+
+use smallvec::SmallVec;
+
+use super::{Map, Operand, apply, launch};
+use crate::device::Device;
+use crate::device::kernel::count_fits_kernels;
+use crate::device::tape::{ELEMENT_WORK, Operation, Step};
+use crate::dtype::DType;
+use crate::error::{Result, bail};
+use crate::expr::arithmetic::*;
+use crate::expr::{Input, MAX_ARITY, Op, reductions};
+use crate::layout::{Layout, Relation, Walk};
+use crate::ops::reduce::Reduce;
+use crate::ops::{Primitive, SHARED_CELLS, Scale};
+use crate::view::View;
+
+/// Each adds to its first operand something that does not depend on it.
+static ACCUMULATING: [&Op; 6] = [&ADD, &SUB, &ADD_SCALED, &SUB_SCALED, &ADDCMUL, &ADDCDIV];
+static COMPARING: [&Op; 6] = [&LT, &LE, &GT, &GE, &EQ, &NE];
+
+impl Map<'_> {
+    /// Halves are computed in float, but a number must be a half to equal one.
+    #[inline]
+    fn number(&self, number: f64) -> f64 {
+        match self.dtype {
+            DType::Float | DType::Double => number,
+            DType::Half if !COMPARING.contains(&self.op) => number,
+            dtype => dtype.rounded(number),
+        }
+    }
+
+    /// Float wherever that gives the same results, since most of the steps around will be.
+    #[inline]
+    fn lane(&self) -> DType {
+        if self.operands().any(|view| view.dtype() == DType::Double) {
+            return DType::Double;
+        }
+        let only_floats_matter = || match self.inputs[0] {
+            Input::Tensor(_) => !self.out.dtype().is_integer(),
+            Input::Number(number) => {
+                self.number(number).abs() <= DType::Float.largest_exact() as f64
+            }
+        };
+        if self.op == &COPY && only_floats_matter() { DType::Float } else { self.dtype.lane() }
+    }
+}
+
+pub fn run(map @ &Map { op, out, inputs, .. }: &Map, device: &Device) -> Result<()> {
+    if out.layout.repeats_cells() {
+        return to_repeated_cells(map);
+    }
+    let count = out.count();
+    count_fits_kernels(count)?;
+    let walks: SmallVec<[Walk; 4]> = map.operands().map(|view| view.layout.walk()).collect();
+    let mut walks = walks.iter();
+    let mut cells = |view| (View::array(view).buffer, walks.next().expect("one for each operand"));
+    let out = cells(out);
+    let inputs = inputs.iter().map(|input| match *input {
+        Input::Tensor(view) => Input::Tensor(cells(view)),
+        Input::Number(number) => Input::Number(map.number(number)),
+    });
+    let operation = Operation { op, lane: map.lane(), count, out, inputs: inputs.collect() };
+    match Step::map(&operation, launch::lower) {
+        Some(step) => device.record(step, count as u64 * ELEMENT_WORK),
+        None => through_copies(map),
+    }
+}
+
+/// For operands whose shapes share no loop nest. A contiguous copy suits every nest.
+fn through_copies(map: &Map) -> Result<()> {
+    let copy = |input: &Operand| match *input {
+        Input::Tensor(view) => view.duplicate().map(Input::Tensor),
+        Input::Number(number) => Ok(Input::Number(number)),
+    };
+    let copies: Vec<Input<View>> = map.inputs.iter().map(copy).collect::<Result<_>>()?;
+    let inputs: SmallVec<[_; MAX_ARITY]> = copies.iter().map(Input::as_ref).collect();
+    Map { inputs: &inputs, ..*map }.run()
+}
+
+/// Torch7 visits elements in order, so the last write to a cell wins and additions add up. A
+/// device gets the same from a selection or a sum, or refuses.
+fn to_repeated_cells(map @ &Map { op, out, inputs, .. }: &Map) -> Result<()> {
+    let expanded: Vec<usize> =
+        (0..out.rank()).filter(|&dim| out.layout.strides()[dim] == 0).collect();
+    let last_along_expanded = |view: &View| {
+        let keep_last = |layout: Layout, &dim: &usize| layout.narrow(dim, out.sizes()[dim] - 1, 1);
+        view.map_layout(|layout| expanded.iter().fold(layout, keep_last))
+    };
+    let cells = last_along_expanded(out);
+    let is_out = |input: &Operand| {
+        input.tensor().is_some_and(|view| view.relation(out) == Relation::Identical)
+    };
+    let reads_out = inputs.iter().any(is_out);
+    let accumulates =
+        ACCUMULATING.contains(&op) && is_out(&inputs[0]) && !inputs[1..].iter().any(is_out);
+
+    if cells.layout.repeats_cells() {
+        if let Some(covered) = out.layout.covered_cells()
+            && inputs.iter().all(|input| input.tensor().is_none())
+        {
+            return apply(op, &out.with_layout(covered), inputs);
+        }
+    } else if !reads_out || accumulates {
+        let (values, mut inputs) = (View::temporary(&out.place(), out.sizes())?, inputs.to_vec());
+        if accumulates {
+            inputs[0] = Input::Number(0.0);
+        }
+        Map { out: &values, inputs: &inputs, ..*map }.run()?;
+        let scale = Scale { alpha: 1.0, beta: 1.0 };
+        return match accumulates {
+            true => Reduce { scale, ..Reduce::of(&reductions::SUM, &cells, [&values; 2]) }.run(),
+            false => cells.copy_from(&last_along_expanded(&values)),
+        };
+    }
+    bail!("{SHARED_CELLS}")
+}

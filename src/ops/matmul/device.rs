@@ -1,0 +1,129 @@
+//! The routes of a matrix product on a device: a reduction, pieces along its depth, a term of a sum,
+//! a packed factor, or one launch.
+
+use std::sync::Arc;
+
+use super::launch::{self, Product, Sizes};
+use super::{Matmul, packed, search};
+use crate::device::Device;
+use crate::device::tape::{Access, Mode, Step, Sum, Work};
+use crate::device::tiles::Tiles;
+use crate::error::Result;
+use crate::expr::reductions;
+use crate::layout::Layout;
+use crate::ops::reduce::Reduce;
+use crate::ops::{Primitive, Scale};
+use crate::view::View;
+
+/// Multiply-adds from which a product is worth a launch of its own.
+const MAX_TERM_WORK: usize = 1 << 25;
+/// The depth up to which a vector is summed faster as one of many terms than as a reduction.
+const MAX_TERM_VECTOR_DEPTH: usize = 256;
+
+/// A reduction adds to its own output, so the addend goes there first.
+fn load_addend(&Matmul { out, addend, scale, .. }: &Matmul) -> Result<()> {
+    if scale.beta == 0.0 { Ok(()) } else { out.copy_from(addend) }
+}
+
+/// The product as a reduction over batch x m x n x k, which suits a single row or column.
+pub fn by_reduction(product @ &Matmul { out, factors: [a, b], scale, .. }: &Matmul) -> Result<()> {
+    load_addend(product)?;
+    let results = out.map_layout(|layout| layout.unsqueeze(3));
+    let sizes = results.layout.sizes_with(3, a.sizes()[2]);
+    let rows = a.with_layout(a.layout.clone().unsqueeze(2).expand(&sizes)?);
+    let columns = b.with_layout(b.layout.clone().transpose(1, 2).unsqueeze(1).expand(&sizes)?);
+    // The first operand decides the loop order, so it is the matrix.
+    let inputs = if sizes[2] == 1 { [&rows, &columns] } else { [&columns, &rows] };
+    Reduce { scale, ..Reduce::of(&reductions::DOT, &results, inputs) }.run()
+}
+
+pub fn run(
+    product @ &Matmul { out, addend, factors, scale }: &Matmul,
+    device: &Device,
+) -> Result<()> {
+    let dtype = out.dtype();
+    if dtype.is_integer() {
+        let [alpha, beta] = [scale.alpha, scale.beta].map(|factor| dtype.rounded(factor));
+        return by_reduction(&Matmul { scale: Scale { alpha, beta }, ..*product });
+    }
+    if dtype != dtype.lane() {
+        let [a, b] = factors.map(View::widened);
+        return out.write_widened(false, |out| {
+            let addend = if scale.beta == 0.0 { out.clone() } else { addend.widened()? };
+            Matmul { out, addend: &addend, factors: [&a?, &b?], scale }.run()
+        });
+    }
+    // The kernels want a result with dense rows.
+    let (sizes, strides) = (out.sizes(), out.layout.strides());
+    if sizes[2] == 1 || (sizes[1] > 1 && strides[1] < strides[2]) {
+        let turned = |view: &View| view.map_layout(|layout| layout.transpose(1, 2));
+        let [out, addend, a, b] = &[out, addend, factors[1], factors[0]].map(turned);
+        return route(&Matmul { out, addend, factors: [a, b], scale }, device);
+    }
+    route(product, device)
+}
+
+/// No choice here depends on the passes, or the results would.
+fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Device) -> Result<()> {
+    let alphas = &[scale.alpha];
+    let product = Product::new(out, addend, factors, alphas, scale.beta);
+    let sizes = product.sizes();
+    let apart =
+        factors.iter().all(|factor| !Arc::ptr_eq(factor.array().buffer, out.array().buffer));
+    let is_term =
+        scale.beta == 1.0 && sizes.work() <= MAX_TERM_WORK && apart && matmul.adds_in_place();
+
+    let along_rows = sizes.n > 1 && factors[1].layout.strides()[2] == 1;
+    if sizes.m == 1 && !(is_term && along_rows && sizes.k <= MAX_TERM_VECTOR_DEPTH) {
+        return by_reduction(matmul);
+    }
+    search::ensure_searched(device, out, &product)?;
+    let tiles = product.tiles(device)?;
+    let splits = product.splits(device, tiles);
+    if splits > 1 {
+        return in_pieces(matmul, device, splits);
+    }
+    if is_term {
+        return record_term(matmul, device, sizes);
+    }
+    if let Tiles::Cpu(blocks) = tiles
+        && let Some(step) = packed::step(matmul, device, blocks)?
+    {
+        return device.record(step, sizes.work() as u64);
+    }
+    product.prepared(device, tiles, |launch| launch.record(device))
+}
+
+fn record_term(
+    &Matmul { out, factors, scale, .. }: &Matmul,
+    device: &Device,
+    sizes: Sizes,
+) -> Result<()> {
+    let [a, b] = factors.map(|factor| factor.layout.clone().at_offset(0));
+    let sum = Sum { layouts: [out.layout.clone(), a, b], alphas: vec![scale.alpha] };
+    let operands = [(out, Mode::Update), (factors[0], Mode::Read), (factors[1], Mode::Read)];
+    let accesses = operands.map(|(view, mode)| Access::new(view.array(), mode));
+    device.record(
+        Step::new(Work::Sum(Box::new(sum)), launch::lower_sum, accesses),
+        sizes.work() as u64,
+    )
+}
+
+/// A small result of a deep product would leave most of the device idle, so pieces of the depth
+/// are multiplied side by side, and then added.
+fn in_pieces(
+    matmul @ &Matmul { out, factors, scale, .. }: &Matmul,
+    device: &Device,
+    splits: usize,
+) -> Result<()> {
+    load_addend(matmul)?;
+    let &[batches, m, n] = out.sizes() else { unreachable!("a batch of matrices") };
+    let pieces = View::temporary(&out.place(), &[batches, splits, m, n])?;
+    let slabs = pieces.with_layout(Layout::contiguous(&[batches * splits, m, n], 0)?);
+    let alphas = &[scale.alpha];
+    let product = Product { splits, ..Product::new(&slabs, &slabs, factors, alphas, 0.0) };
+    product.prepared(device, product.tiles(device)?, |launch| launch.record(device))?;
+    let (sums, scale) =
+        (out.map_layout(|layout| layout.unsqueeze(1)), Scale { alpha: 1.0, ..scale });
+    Reduce { scale, ..Reduce::of(&reductions::SUM, &sums, [&pieces; 2]) }.run()
+}
