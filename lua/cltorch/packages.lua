@@ -2,13 +2,18 @@
 -- the packages of a real Torch7 win wherever one is installed.
 
 local OFFERED = {
+  dok = true,
   graph = true,
+  hdf5 = true,
   image = true,
+  loadcaffe = true,
   nn = true,
   nngraph = true,
   optim = true,
   paths = true,
   sys = true,
+  tds = true,
+  threads = true,
   torch = true,
   xlua = true,
 }

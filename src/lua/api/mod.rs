@@ -18,6 +18,7 @@ macro_rules! rows {
 
 mod assemble;
 mod blas;
+mod caffe;
 mod construct;
 mod convert;
 mod convolve;
@@ -26,6 +27,7 @@ mod devices;
 mod diagnosis;
 mod elementwise;
 mod file;
+mod hdf5;
 mod image;
 mod index;
 mod interchange;
@@ -43,6 +45,8 @@ mod spatial;
 mod storage;
 mod subscript;
 mod system;
+mod tds;
+mod threads;
 
 use super::call::Call;
 use super::reply::Reply;
@@ -87,8 +91,10 @@ struct Group {
 /// The module's own fields.
 pub const ROOT: &str = "";
 /// The module's tables of functions.
-pub const TARGETS: [&str; 8] =
-    ["tensor", "storage", "torch", "cltorch", "nn", "image", "file", "os"];
+pub const TARGETS: [&str; 12] = [
+    "tensor", "storage", "torch", "cltorch", "nn", "image", "file", "os", "threads", "tds", "hdf5",
+    "caffe",
+];
 
 const BOTH: &[(&str, Style)] = &[("tensor", Style::Method), ("torch", Style::Function)];
 const METHOD: &[(&str, Style)] = &[("tensor", Style::Method)];
@@ -136,6 +142,10 @@ fn groups() -> impl Iterator<Item = &'static Group> {
         interchange::GROUPS,
         file::GROUPS,
         os::GROUPS,
+        threads::GROUPS,
+        tds::GROUPS,
+        hdf5::GROUPS,
+        caffe::GROUPS,
     ];
     TOPICS.iter().copied().flatten()
 }
