@@ -5,8 +5,8 @@ include_files = {'**/*.lua', 'rockspec/*.rockspec', '.luacheckrc'}
 exclude_files = {'target/', 'build/'}
 
 -- Torch7's packages publish themselves as globals, and scripts rely on it.
-globals = {'cltorch', 'clnn', 'cudnn', 'cunn', 'cutorch', 'image',
-           'nn', 'nngraph', 'optim', 'paths', 'sys', 'torch', 'xlua'}
+globals = {'cltorch', 'clnn', 'cudnn', 'cunn', 'cutorch', 'dok', 'hdf5', 'image', 'loadcaffe',
+           'nn', 'nngraph', 'optim', 'paths', 'sys', 'tds', 'threads', 'torch', 'xlua'}
 
 -- It catches what CmdLine prints, and its exit.
 files['tests/conformance/host/cmdline.lua'] = {ignore = {'122'}}
