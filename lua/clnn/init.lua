@@ -5,20 +5,29 @@ require('nn')
 
 clnn = {}
 
-torch.getmetatable('torch.ClTensor').THNN = require('clnn.kernels')
+local types = require('cltorch.tensor.types')
 
----Moves a module or criterion to the current device.
----@generic T
----@param self T
----@param cache? table shared between calls, to keep tensors shared between modules
----@return T
-local function cl(self, cache)
-  self:type('torch.ClTensor', cache)
-  return self
+local function support(suffix)
+  local tensorClass = torch.getmetatable('torch.Cl' .. suffix .. 'Tensor')
+  tensorClass.THNN = require('clnn.kernels')
+
+  ---Moves a module or criterion to the current device: `cl`, `clHalf` and `clDouble`.
+  ---@generic T
+  ---@param self T
+  ---@param cache? table shared between calls, to keep tensors shared between modules
+  ---@return T
+  local function convert(self, cache)
+    self:type(tensorClass.__typename, cache)
+    return self
+  end
+
+  torch.getmetatable('nn.Module')['cl' .. suffix] = convert
+  torch.getmetatable('nn.Criterion')['cl' .. suffix] = convert
 end
 
-torch.getmetatable('nn.Module').cl = cl
-torch.getmetatable('nn.Criterion').cl = cl
+for _, deviceType in ipairs(types.DEVICE) do
+  if deviceType.isReal then support(deviceType.suffix) end
+end
 
 if not package.loaded['cltorch.nn'] then require('clnn.patches') end
 require('clnn.parallel')

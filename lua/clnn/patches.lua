@@ -1,6 +1,6 @@
 -- Some layers of Torch7's nn would wait for the device, keep their masks and indices on the host,
 -- launch far too much or, in nn's last commits, ignore the statistics of a batch of one picture.
--- For ClTensors, and only for those, they run our methods instead.
+-- For device tensors, and only for those, they run our methods instead.
 
 local class = require('cltorch.nn.class')
 local failure = require('cltorch.nn.failure')
@@ -8,6 +8,7 @@ local kernels = require('clnn.kernels')
 local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
+local types = require('cltorch.tensor.types')
 
 -- The classes to patch, by the file of ours that defines them.
 local PATCHED = {
@@ -97,7 +98,10 @@ for _, hostKernels in pairs({
   end
 end
 
-THNN.kernels['torch.ClTensor'] = kernels
+for _, suffix in ipairs({ '', 'Half', 'Double' }) do
+  local typeName = 'torch.Cl' .. suffix .. 'Tensor'
+  THNN.kernels[typeName], THNN.kernels[types.canonical(typeName)] = kernels, kernels
+end
 
 local function patchClass(name, methods)
   for _, method in ipairs(methods) do

@@ -1,30 +1,11 @@
 -- Views and conversions that kernels and layers share.
 
 local ffi = require('ffi')
+local types = require('cltorch.tensor.types')
 
 local shapes = {}
 
-local deviceTypes = setmetatable({}, {
-  __index = function(known, typeName)
-    if not typeName:find('^torch%.') then return false end
-    -- A name may be another for the same class, as CUDA's names are.
-    local class = torch.getmetatable(typeName)
-    known[typeName] = class ~= nil and class.__typename:find('^torch%.Cl%a*Tensor$') ~= nil
-    return known[typeName]
-  end,
-})
-
----@param typeName any
----@return boolean
-function shapes.isDeviceType(typeName)
-  return type(typeName) == 'string' and deviceTypes[typeName]
-end
-
----@param tensor any
----@return boolean
-function shapes.onDevice(tensor)
-  return type(tensor) == 'userdata' and deviceTypes[torch.type(tensor)]
-end
+shapes.isDeviceType, shapes.onDevice = types.isDeviceType, types.onDevice
 
 ---Torch7's nn passes its host tensors to kernels as C pointers. This gives the tensor back.
 ---@param value torch.Tensor|ffi.cdata*|nil

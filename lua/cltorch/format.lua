@@ -130,7 +130,7 @@ function format.storage(storage)
   local name, count = torch.typename(storage), storage:size()
   local out, doubles = {}, torch.DoubleStorage(count)
   if count > 0 then
-    doubles:copy(name == 'torch.ClStorage' and torch.FloatStorage(count):copy(storage) or storage)
+    doubles:copy(storage)
     addColumn(out, doubles:data(), count)
   end
   out[#out + 1] = ('[%s of size %d]\n'):format(name, doubles:size())

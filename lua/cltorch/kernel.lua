@@ -4,6 +4,8 @@ local native = require 'cltorch.load_native'
 
 local build, launch = native.ClKernel, native['ClKernel.run']
 
+local FLOAT_TENSORS = { ClTensor = true, ['torch.ClTensor'] = true, ['torch.CudaTensor'] = true }
+
 ---@class torch.ClKernel
 ---@field private name string
 ---@field private funcs string
@@ -61,7 +63,7 @@ local function expectIdentifier(name)
 end
 
 local function kindOf(name, typeName, direction)
-  if typeName == 'torch.ClTensor' or typeName == 'ClTensor' then return TENSOR_KINDS[direction] end
+  if FLOAT_TENSORS[typeName] then return TENSOR_KINDS[direction] end
   if not SCALAR_KINDS[typeName] then
     fail("'%s' has the type '%s', expected int, float or torch.ClTensor", name, tostring(typeName))
   elseif direction ~= 'input' then
@@ -127,7 +129,7 @@ local function checkArgument(parameter, value)
     if kind == 'i' and not fitsInt then fail('%s is %s, which is not an int', name, value) end
     return
   end
-  expectType(value, 'torch.ClTensor', name)
+  expectType(value, torch.ClTensor.__typename, name)
   if value:dim() == 0 and not native.isPoint(value) then
     fail('%s is empty; resize it first', name)
   end

@@ -18,20 +18,28 @@ test('without the flag nothing pretends to be CUDA', function()
   check.matches(output, "^nil%s+nil%s+nil%s+false.*module 'cunn' not found.*%-%-cuda%-as%-cl")
 end)
 
-test('CUDA tensors are ClTensors under every name', function()
+test("every device class has cutorch's name, and answers to its own too", function()
   check.equal(
     underFlag([[
-    local x = torch.Tensor{1, 2}
-    local made = { x:cuda(), x:type('torch.CudaTensor'), torch.CudaTensor(2),
-      torch.CudaLongTensor(2),
-      torch.CudaByteTensor.new{1}, torch.getmetatable('torch.CudaTensor').new(), x:cudaHalf(),
-        x:cudaDouble() }
-    for _, tensor in ipairs(made) do assert(torch.type(tensor) == 'torch.ClTensor') end
+    local seen = {}
+    for _, suffix in ipairs { '', 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Double' } do
+      local name, own = 'torch.Cuda' .. suffix .. 'Tensor', 'torch.Cl' .. suffix .. 'Tensor'
+      local host, class = torch.Tensor { 1, 2 }, torch.getmetatable(name)
+      local x = host['cuda' .. suffix](host)
+      for _, made in ipairs { x, host:type(name), host:cuda():type(own), class.new { 1, 2 },
+        torch['Cuda' .. suffix .. 'Tensor'] { 1, 2 }, torch.deserialize(torch.serialize(x)) } do
+        assert(torch.type(made) == name and torch.typename(made) == name and made:type() == name)
+        assert(torch.isTypeOf(made, name) and torch.isTypeOf(made, own) and made[2] == 2)
+      end
+      assert(torch.type(x:storage()) == 'torch.Cuda' .. suffix .. 'Storage')
+      assert(tostring(x):find(name .. ' of size 2') and torch.serialize(x):find(name))
+      assert(not seen[class])
+      seen[class] = true
+    end
     torch.setdefaulttensortype('torch.CudaTensor')
-    print(torch.isTypeOf(made[1], 'torch.CudaTensor'), torch.zeros(1):type(),
-      made[3]:copyAsync(x)[2])
+    print(torch.zeros(1):type(), torch.Tensor(2):copyAsync(torch.FloatTensor { 1, 2 })[2])
   ]]),
-    'true torch.ClTensor 2'
+    'torch.CudaTensor 2'
   )
 end)
 
@@ -77,20 +85,46 @@ test('classes are whole again after their serialisation is swapped and swapped b
   )
 end)
 
-test('integer types convert as on the host, or refuse what float32 cannot hold', function()
+test("masks and indices have cutorch's types, and still mix with floats", function()
   check.equal(
     underFlag([[
-    local x = torch.Tensor{-1.5, 300.7}
-    print(x:cudaLong()[1], x:cuda():cudaLong()[2], x:cuda():cudaByte()[2],
-      torch.LongTensor{2^40}:cudaLong()[1] == 2^40)
-    for _, convert in ipairs {
-      function() return torch.LongTensor{2^24 + 1}:cudaLong() end,
-      function() return torch.LongTensor{2^62}:add(1):type('torch.CudaLongTensor') end,
-      function() return torch.CudaIntTensor{2^24 + 1} end,
-      function() return torch.Tensor{0.1}:cudaDouble() end,
-    } do assert(select(2, pcall(convert)):find('float32, which cannot hold')) end
+    local x = torch.FloatTensor { { 1, 5, 3 }, { 4, 2, 6 } }:cuda()
+    local mask, at = x:gt(3), select(2, x:max(2))
+    print(mask:type(), mask:sum(), at:type(), x:gather(2, at):sum(), x:clone():cmul(mask):sum())
   ]]),
-    '-1 300 44 true'
+    'torch.CudaByteTensor 3 torch.CudaLongTensor 11 15'
+  )
+end)
+
+test('a module converts to half precision, and gives nearly the same answer', function()
+  check.equal(
+    underFlag([[
+    require 'cunn'
+    local layer, input = nn.Linear(8, 3), torch.randn(2, 8)
+    local expected = layer:forward(input):float()
+    local output = layer:cudaHalf():forward(input:cudaHalf())
+    print(cutorch.hasHalf, torch.type(output), (output:float() - expected):abs():max() < 2e-2)
+  ]]),
+    'true torch.CudaHalfTensor true'
+  )
+end)
+
+test('a finite-difference check of a layer in double comes out tight', function()
+  check.equal(
+    underFlag([[
+    require 'cunn'
+    local layer = nn.Sequential():add(nn.Linear(4, 3)):add(nn.Tanh()):type('torch.CudaDoubleTensor')
+    local input = torch.randn(4):cudaDouble()
+    layer:forward(input)
+    local analytic = layer:backward(input, torch.ones(3):cudaDouble())[2]
+    local function total(shift)
+      local moved = input:clone()
+      moved[2] = moved[2] + shift
+      return layer:forward(moved):sum()
+    end
+    print(math.abs((total(1e-6) - total(-1e-6)) / 2e-6 - analytic) < 1e-8)
+  ]]),
+    'true'
   )
 end)
 
@@ -126,7 +160,7 @@ test('a model that is already on the device keeps its flat parameters', function
     parameters:fill(2)
     print(parameters:size(1), model:forward(torch.ones(2):cuda())[1], model:type())
   ]]),
-    'cltorch: DataParallelTable names 2 devices, and runs on the 1 present 3 6 torch.ClTensor'
+    'cltorch: DataParallelTable names 2 devices, and runs on the 1 present 3 6 torch.CudaTensor'
   )
 end)
 

@@ -1,9 +1,9 @@
--- cunn: clnn, and layers that take CUDA's type names.
+-- cunn: clnn, and layers that know a type by either of its names.
 
 require 'cutorch'
 require 'clnn'
 
-local standIn = require('cltorch.cuda.tensors').standIn
+local canonical = require('cltorch.tensor.types').canonical
 
 cunn = {}
 
@@ -11,15 +11,17 @@ cunn = {}
 for _, name in ipairs { 'nn.Module', 'nn.Criterion' } do
   local class = torch.getmetatable(name)
   local convert = class.type
-  class.cuda = class.cl
+  for _, suffix in ipairs { '', 'Half', 'Double' } do
+    class['cuda' .. suffix] = class['cl' .. suffix]
+  end
   function class:type(typeName, cache)
-    return convert(self, standIn(typeName), cache)
+    return convert(self, canonical(typeName), cache)
   end
 end
 
 local recursiveType = nn.utils.recursiveType
 function nn.utils.recursiveType(value, typeName, cache)
-  return recursiveType(value, standIn(typeName), cache)
+  return recursiveType(value, canonical(typeName), cache)
 end
 
 -- These scripts name the GPUs of the machines that they were written on.

@@ -3,7 +3,7 @@
 local cltorch = require 'cltorch'
 
 cutorch = {
-  hasHalf = false,
+  hasHalf = true,
   magma = false,
   getDevice = cltorch.getDevice,
   getDeviceCount = cltorch.getDeviceCount,
@@ -88,7 +88,7 @@ function cutorch.setRNGState(state)
   torch.setRNGState(state)
 end
 
-for _, word in ipairs { '', 'Byte', 'Int', 'Long', 'Half', 'Float', 'Double' } do
+for _, word in ipairs { '', 'Byte', 'Char', 'Short', 'Int', 'Long', 'Half', 'Float', 'Double' } do
   cutorch['createCudaHost' .. word .. 'Tensor'] = function(...)
     return torch[(word == '' and 'Float' or word) .. 'Tensor'](...)
   end

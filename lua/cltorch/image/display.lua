@@ -1,6 +1,7 @@
 -- Brings tensors into the range and layout of a picture.
 
 local forms = require 'cltorch.image.forms'
+local types = require 'cltorch.tensor.types'
 
 local display = {}
 
@@ -23,7 +24,8 @@ function display.minmax(...)
   local tensor = options.tensor
   if not torch.isTensor(tensor) then forms.fail('expected a tensor, got %s', torch.type(tensor)) end
   local result = options.tensorOut or (options.inplace and tensor)
-  result = result or (torch.type(tensor) == 'torch.ClTensor' and tensor.new() or torch.Tensor())
+  local deviceType = types.of(tensor)
+  result = result or (deviceType and deviceType.isReal and tensor.new() or torch.Tensor())
   result:resize(tensor:size()):copy(tensor)
   return normalise(result, options.min, options.max, options.symm, options.saturate)
 end

@@ -1,5 +1,7 @@
 -- What the image functions share: an optional destination, and work on the host.
 
+local types = require 'cltorch.tensor.types'
+
 local forms = {}
 
 ---@param message string
@@ -43,11 +45,7 @@ function forms.blank(like, height, width)
   return like.new(like:size(1), height, width)
 end
 
----@param value any
----@return any value a FloatTensor in place of a ClTensor
-function forms.onHost(value)
-  return torch.type(value) == 'torch.ClTensor' and value:float() or value
-end
+forms.onHost = types.toHost
 
 local function finish(name, done, result, ...)
   if done then return result, ... end
@@ -80,7 +78,7 @@ function forms.transform(compute, operands)
     if not torch.isTensor(src) then forms.fail('expected a tensor, got %s', torch.type(src)) end
     local result = compute(forms.onHost(src), dst, ...)
     if dst then return dst:resize(result:size()):copy(result) end
-    return torch.type(src) == 'torch.ClTensor' and result:cl() or result
+    return types.onDevice(src) and result:typeAs(src) or result
   end
   return function(...)
     if ... == nil then return run(...) end

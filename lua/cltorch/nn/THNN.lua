@@ -1,12 +1,13 @@
 -- What `require 'nn.THNN'` gives to layers written for Torch7's nn.
 
 local kernels = require('clnn.kernels')
+local types = require('cltorch.tensor.types')
 
 local THNN = { kernels = {} }
 
-for _, kind in ipairs({ 'Float', 'Double', 'Cl' }) do
+for _, kind in ipairs({ 'Float', 'Double', 'Cl', 'ClHalf', 'ClDouble' }) do
   local typeName = 'torch.' .. kind .. 'Tensor'
-  THNN.kernels[typeName] = kernels
+  THNN.kernels[typeName], THNN.kernels[types.canonical(typeName)] = kernels, kernels
   torch.getmetatable(typeName).THNN = kernels
 end
 

@@ -44,8 +44,10 @@ end
 ---@param like torch.Tensor
 ---@return torch.Tensor
 function scratch.indices(owner, field, like)
-  local kind = shapes.onDevice(like) and 'ClTensor' or 'LongTensor'
-  if torch.type(owner[field]) ~= 'torch.' .. kind then owner[field] = torch[kind]() end
+  local Indices = shapes.onDevice(like) and torch.ClLongTensor or torch.LongTensor
+  -- A ClTensor's positions are floats, unless it has cutorch's name.
+  if torch.type(like) == 'torch.ClTensor' then Indices = torch.ClTensor end
+  if torch.type(owner[field]) ~= Indices.__typename then owner[field] = Indices() end
   return owner[field]
 end
 

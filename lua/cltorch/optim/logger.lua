@@ -133,7 +133,7 @@ function Logger:plot(...)
   local file = assert(io.open(path, 'w'))
   file:write(script)
   file:close()
-  local status = os.execute('gnuplot ' .. path)
+  local status = os.execute(("gnuplot '%s'"):format((path:gsub("'", "'\\''"))))
   os.remove(path)
   self.warned = status ~= 0 and status ~= true
   if self.warned then io.stderr:write('<Logger> cannot plot: is gnuplot installed?\n') end

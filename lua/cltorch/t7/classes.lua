@@ -2,6 +2,7 @@
 
 local arrays = require 'cltorch.t7.arrays'
 local hooks = require 'cltorch.t7.hooks'
+local types = require 'cltorch.tensor.types'
 
 local classes = {}
 
@@ -47,10 +48,12 @@ function classes.place(name, device)
   local stored = arrays[name]
   if not stored then return name end
   if device == 'host' then return stored.host end
-  if device == 'cl' and stored.element == 'Float' then return stored.device end
+  local ours = types.canonical(stored.device)
+  if device == 'cl' and stored.element == 'Float' then return ours end
   if stored.place == '' then return name end
-  if stored.place == 'Cuda' and not device and factoryOf(name) then return name end
-  return deviceHolds(stored) and stored.device or stored.host
+  local isCutorchs = stored.place == 'Cuda' and name ~= ours and factoryOf(name)
+  if isCutorchs and not device then return name end
+  return deviceHolds(stored) and ours or stored.host
 end
 
 -- Returns why the class's package would not load, if it would not.

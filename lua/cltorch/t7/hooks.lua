@@ -3,6 +3,7 @@
 
 local arrays = require 'cltorch.t7.arrays'
 local native = require('cltorch.load_native').file
+local types = require 'cltorch.tensor.types'
 
 local function corrupt(message, ...)
   error(message:format(...), 0)
@@ -43,7 +44,7 @@ local tensorHooks = {}
 function tensorHooks.write(tensor, file)
   local stream = streamOf(file)
   -- Beside cutorch, its tensors are not ours to look into.
-  if stream and arrays[torch.typename(tensor)].place ~= 'Cuda' then
+  if stream and (arrays[torch.typename(tensor)].place == '' or types.onDevice(tensor)) then
     native.writeLayout(stream, tensor)
   else
     file:writeInt(tensor:dim())

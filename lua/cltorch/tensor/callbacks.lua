@@ -1,13 +1,14 @@
 -- `apply`, `map` and `map2` with Lua functions. They run on the host, where LuaJIT compiles the
--- loop together with the function. A ClTensor is copied there and back.
+-- loop together with the function. A device tensor is copied there and back.
+
+local types = require 'cltorch.tensor.types'
 
 local callbacks = {}
 
 -- A contiguous tensor whose elements the FFI can read as numbers: itself, or a copy.
 local function reachable(tensor)
-  local name = tensor:type()
-  if name == 'torch.ClTensor' or name == 'torch.HalfTensor' then return tensor:float() end
-  return tensor:contiguous()
+  if tensor:type() == 'torch.HalfTensor' then return tensor:float() end
+  return types.toHost(tensor):contiguous()
 end
 
 -- A pointer, and a storage that keeps its memory alive even if the function resizes the tensor.

@@ -77,6 +77,11 @@ local function installIndexing(class, get, set)
   end)
 end
 
+-- No device memory can be reached from the host, whatever its type.
+local function pointerWord(word)
+  return word:match('^Cl') or word
+end
+
 local function defineTensor(torch, word)
   local number, newTensor = CLASS_NUMBERS[word], native.Tensor
   local class = newClass(torch, ('torch.%sTensor'):format(word), function(...)
@@ -85,7 +90,7 @@ local function defineTensor(torch, word)
     return newTensor(number)
   end)
   merge(class, native.tensor, common('tensor'), pieces, callbacks)
-  merge(class, { data = pointers.ofTensor(word), torch = native.torch })
+  merge(class, { data = pointers.ofTensor(pointerWord(word)), torch = native.torch })
   installOperators(class, operators.metamethods)
   installIndexing(class, operators.get, operators.set)
 end
@@ -97,7 +102,7 @@ local function defineStorage(torch, word)
   end, function()
     return newStorage(number)
   end)
-  merge(class, native.storage, common('storage'), { data = pointers.ofStorage(word) })
+  merge(class, native.storage, common('storage'), { data = pointers.ofStorage(pointerWord(word)) })
   installOperators(class, {
     __len = function(self)
       return size(self)

@@ -4,6 +4,7 @@ local alias = require 'cltorch.tensor.alias'
 local classes = require 'cltorch.tensor.classes'
 local native = require 'cltorch.load_native'
 local pieces = require 'cltorch.tensor.pieces'
+local types = require 'cltorch.tensor.types'
 
 local tensor = {}
 
@@ -15,7 +16,7 @@ local function installDefaultType(torch)
   ---@param name string such as 'torch.FloatTensor'
   function torch.setdefaulttensortype(name)
     native.setDefaultType(name)
-    current = name
+    current = types.canonical(name)
     torch.Tensor = torch.getconstructortable(name)
     torch.Storage = torch.getconstructortable((name:gsub('Tensor$', 'Storage')))
   end
@@ -33,7 +34,7 @@ end
 function tensor.installHost(torch)
   ownTorch = true
   for _, word in ipairs(native.classWords()) do
-    if word ~= 'Cl' then classes.define(torch, word) end
+    if not word:find('^Cl') then classes.define(torch, word) end
   end
   classes.defineGenerator(torch)
   for name, fn in pairs(native.torch) do
@@ -45,10 +46,13 @@ function tensor.installHost(torch)
   installDefaultType(torch)
 end
 
----Adds ClTensor and ClStorage.
+---Adds the device's tensors and storages.
 ---@param torch table
 function tensor.installDevice(torch)
-  classes.define(torch, 'Cl')
+  for _, deviceType in ipairs(types.DEVICE) do
+    classes.define(torch, 'Cl' .. deviceType.suffix)
+    types.register(deviceType)
+  end
   if not ownTorch then require('cltorch.tensor.real_torch')(torch) end
 end
 

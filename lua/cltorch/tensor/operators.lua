@@ -44,7 +44,7 @@ operators.metamethods = {
     return methods.size(a)
   end,
   __tostring = function(a)
-    if native.isPoint(a) then return ('%s\n[torch.ClTensor point]\n'):format(a:s()) end
+    if native.isPoint(a) then return ('%s\n[%s point]\n'):format(a:s(), a:type()) end
     return require('cltorch.format').tensor(a)
   end,
 }

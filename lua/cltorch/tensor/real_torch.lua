@@ -1,11 +1,12 @@
--- Joins a real Torch7: its host types gain `cl()`, and their `copy` takes a ClTensor or ClStorage.
+-- Joins a real Torch7: its host types gain `cl()` and its kin, and their `copy` takes a device's.
 
 local native = require 'cltorch.load_native'
+local types = require 'cltorch.tensor.types'
 
-local function teachCopy(class, deviceClass, copyFromDevice)
+local function teachCopy(class, isOnDevice, copyFromDevice)
   local copy = rawget(class, 'copy')
   rawset(class, 'copy', function(self, source)
-    if getmetatable(source) == deviceClass then return copyFromDevice(self, source) end
+    if isOnDevice(source) then return copyFromDevice(self, source) end
     return copy(self, source)
   end)
 end
@@ -15,14 +16,16 @@ local function adoptHostClasses(torch)
   for _, word in ipairs(native.classWords()) do
     for kind, methods in pairs { Tensor = native.tensor, Storage = native.storage } do
       local name = ('torch.%s%s'):format(word, kind)
-      local class = word ~= 'Cl' and torch.getmetatable(name)
+      local class = not word:find('^Cl') and torch.getmetatable(name)
       if class then
         constructors[native.adoptClass(name, class.new())] = function(...)
           if kind == 'Storage' then return class.new(...) end
           return class.new():resize(torch.LongStorage { ... })
         end
-        teachCopy(class, torch.getmetatable('torch.Cl' .. kind), methods.copy)
-        rawset(class, 'cl', methods.cl)
+        teachCopy(class, kind == 'Tensor' and types.onDevice or types.isDeviceStorage, methods.copy)
+        for _, deviceType in ipairs(types.DEVICE) do
+          rawset(class, 'cl' .. deviceType.suffix, methods['cl' .. deviceType.suffix])
+        end
         rawset(class, 'copyAsync', rawget(class, 'copyAsync') or methods.copyAsync)
       end
     end
@@ -44,7 +47,7 @@ local function passByAddress(torch)
   for _, word in ipairs(native.classWords()) do
     for _, kind in ipairs(word:find('^Cl') and { 'Tensor', 'Storage' } or {}) do
       local class = torch.getmetatable('torch.' .. word .. kind)
-      isOurs['torch.' .. word .. kind] = true
+      isOurs[class] = true
       rawset(class, 'retain', function(self)
         local pointer = torch.pointer(self)
         retained[pointer] = retained[pointer] or {}
@@ -58,9 +61,25 @@ local function passByAddress(torch)
 
   local pushudata = torch.pushudata
   function torch.pushudata(pointer, name)
-    if not isOurs[name] then return pushudata(pointer, name) end
+    if not isOurs[debug.getregistry()[name]] then return pushudata(pointer, name) end
     local message = 'no %s of this Lua state has that address; send a host tensor to other threads'
     return release(pointer) or error(message:format(name), 2)
+  end
+end
+
+-- Torch7 sends `torch.zeros(2)` to us only when its default type is one of ours.
+local function followDefaultType(torch)
+  local setDefaultType = torch.setdefaulttensortype
+  function torch.setdefaulttensortype(name)
+    setDefaultType(name)
+    if types.isDeviceType(name) then native.setDefaultType(name) end
+  end
+
+  local function real(self)
+    return self:type(torch.getdefaulttensortype())
+  end
+  for _, deviceType in ipairs(types.DEVICE) do
+    rawset(torch.getmetatable('torch.Cl' .. deviceType.suffix .. 'Tensor'), 'real', real)
   end
 end
 
@@ -81,9 +100,5 @@ return function(torch)
   end
   native.adoptTorch(torch.FloatTensor(3, 5):narrow(2, 2, 4):t():fill(7), create, resize, generator)
 
-  -- Torch7 sends `torch.zeros(2)` here only when ClTensor is its default type.
-  native.setDefaultType('torch.ClTensor')
-  rawset(torch.getmetatable('torch.ClTensor'), 'real', function(self)
-    return self:type(torch.getdefaulttensortype())
-  end)
+  followDefaultType(torch)
 end

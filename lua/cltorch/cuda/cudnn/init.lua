@@ -36,7 +36,6 @@ function cudnn.getSharedWorkspace()
 end
 
 cudnn.typemap = {
-  ['torch.ClTensor'] = 'CUDNN_DATA_FLOAT',
   ['torch.CudaTensor'] = 'CUDNN_DATA_FLOAT',
   ['torch.CudaHalfTensor'] = 'CUDNN_DATA_HALF',
   ['torch.CudaDoubleTensor'] = 'CUDNN_DATA_DOUBLE',
