@@ -13,4 +13,5 @@ mkdir -p "$2/cltorch" "$3"
 for module in lua/cltorch/native.so lua/cltorch/native.dll; do
   if [ -f "$module" ]; then cp "$module" "$2/cltorch/"; fi
 done
+cp scripts/luajit.sh "$1/cltorch/launcher/"
 cp bin/clth "$3/"

@@ -1,20 +1,21 @@
 #!/bin/sh
-# Installs what is missing, builds the module, and makes sure that there is an OpenCL device.
+# Installs what is missing, builds the module and a LuaJIT like Torch7's, and makes sure that there
+# is an OpenCL device.
 #   setup.sh [text] [test] [bench] [simulator] [mpi] [ci]   each word adds what that job needs
 . "$(dirname -- "$0")/common.sh"
 
 luajit=${CLTORCH_LUAJIT:-luajit}
 rocks=${HOME:-}/.luarocks
 
-needs='compiler luajit lfs penlight cjson'
+needs='compiler make luajit lfs penlight cjson'
 for job in "$@"; do
   case $job in
     text) needs="$needs text" ;;
-    test) needs="$needs luarocks binutils curl zip" ;;
+    test) needs="$needs luarocks cmake binutils curl zip" ;;
     bench) needs="$needs openblas" ;;
     simulator) needs="$needs oclgrind" ;;
     mpi) needs="$needs mpirun" ;;
-    ci) needs="$needs make luacheck shellcheck fish" ;;
+    ci) needs="$needs luacheck shellcheck fish" ;;
     *) fail "setup.sh knows text, test, bench, simulator, mpi and ci, but not $job" ;;
   esac
 done
@@ -113,6 +114,7 @@ done
 if [ -n "$missing" ]; then install_needs $missing; fi
 
 sh scripts/build.sh
+if [ -z "${CLTORCH_LUAJIT:-}" ]; then sh scripts/luajit.sh "$(pwd -P)/build/luajit"; fi
 
 # The module knows best where drivers hide, so this comes after the build.
 if ! has_device; then

@@ -14,6 +14,7 @@ local HEALTHY = {
   clth = 'echo 1',
   id = 'echo 0',
   luajit = '',
+  make = '',
   sudo = '"$@"',
 }
 
@@ -27,6 +28,7 @@ local function run(command, changes)
     shell(
       ('mkdir -p bin lua/cltorch && : >log && cp -R %s/scripts .'):format(check.quote(check.root))
     )
+    check.writeFile(folder .. '/scripts/luajit.sh', 'echo "luajit.sh $*" >>log')
     shell(('for tool in %s; do ln -s "$(command -v $tool)" bin; done'):format(REAL_TOOLS))
     for _, fakes in ipairs({ HEALTHY, changes or {} }) do
       for name, body in pairs(fakes) do
@@ -48,6 +50,12 @@ local NO_CJSON = 'case $2 in *cjson*) exit 1 ;; esac'
 test('set-up builds, and installs nothing when nothing is missing', function()
   local output, status, log = run(SETUP .. ' && cat lua/cltorch/*')
   check.equal({ output, status, log:find('apt%-get') }, { 'new\n', 0 })
+end)
+
+test("set-up builds a LuaJIT like Torch7's, unless the user names one", function()
+  check.matches(select(3, run(SETUP)), '\nluajit%.sh /[^\n]*/build/luajit\n')
+  local _, status, log = run('CLTORCH_LUAJIT=luajit ' .. SETUP)
+  check.equal({ status, log:find('luajit%.sh') }, { 0 })
 end)
 
 test('set-up says what it installs, and installs only that', function()
