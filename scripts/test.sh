@@ -23,6 +23,9 @@ suites() {
   for topic in tensor layers; do
     each_family "conformance cl $topic" "$conformance cl $topic"
   done
+  # A sample, since compiling every kernel for every type takes too long.
+  each_family 'conformance types tensor' bin/clth tests/conformance/types.lua tensor --every 67
+  each_family 'conformance types layers' bin/clth tests/conformance/types.lua layers --every 97
   for folder in $(find tests -name '*_test.lua' | sed 's,/[^/]*$,,' | sort -u); do
     case $folder in
       tests/cases | tests/engine | tests/engine/*)

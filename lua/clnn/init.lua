@@ -30,6 +30,10 @@ for _, deviceType in ipairs(types.DEVICE) do
 end
 
 if not package.loaded['cltorch.nn'] then require('clnn.patches') end
+require('clnn.halves').keepIndices(
+  torch.getmetatable('nn.PartialLinear'),
+  { 'allcolumns', 'partition' }
+)
 require('clnn.parallel')
 require('clnn.recurrent.layers')
 require('clnn.recurrent.stack')

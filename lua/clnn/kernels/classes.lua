@@ -1,5 +1,6 @@
 -- Kernels of the criterions whose targets are class numbers.
 
+local halves = require('clnn.halves')
 local native = require('cltorch.load_native').nn
 local shapes = require('clnn.shapes')
 
@@ -46,8 +47,15 @@ function kernels.ClassNLLCriterion_updateGradInput(
   ignored
 )
   local rows, classes = classRows('ClassNLLCriterion', input, target)
-  native.classNllGrad(gradInput, total, rows, classes, weights, average or false, ignored or -100)
+  local result = gradInput
+  if halves.isHalf(input) and average then
+    -- The total weight of a picture's pixels overflows a half, so it is summed again in floats.
+    result, total, rows, weights = gradInput:cl(), total:cl(), rows:cl(), halves.widened(weights)
+    native.classNll(total:clone(), total, rows, classes, weights, average, ignored or -100)
+  end
+  native.classNllGrad(result, total, rows, classes, weights, average or false, ignored or -100)
   gradInput:resizeAs(input)
+  if not rawequal(result, gradInput) then gradInput:copy(result) end
 end
 
 -- Returns one row of scores and one class for each pixel.
@@ -165,6 +173,15 @@ function kernels.MultiLabelMarginCriterion_updateGradInput(
   excess:sign():cmul(counts)
   gradInput:sum(excess, 2):add(-1, excess:sum(3)):resizeAs(input)
   gradInput:mul(normaliser(shapes.rows(input), average))
+end
+
+-- These sum over whole batches, and count classes in the type of the scores.
+for name, written in pairs({
+  MultiMarginCriterion_updateOutput = { 3 },
+  MultiLabelMarginCriterion_updateOutput = { 3, 4 },
+  MultiLabelMarginCriterion_updateGradInput = { 3, 4 },
+}) do
+  kernels[name] = halves.inFloats(kernels[name], unpack(written))
 end
 
 return kernels

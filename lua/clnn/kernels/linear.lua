@@ -1,5 +1,6 @@
 -- Kernels of nn.Linear and nn.LookupTable.
 
+local halves = require('clnn.halves')
 local shapes = require('clnn.shapes')
 
 local kernels = {}
@@ -74,14 +75,14 @@ function kernels.LookupTable_accGradParameters(
   local count = indices:nElement()
   local rows = gradOutput:contiguous():view(count, gradWeight:size(2))
   if byFrequency or padding > 0 then
-    local factors = rows.new(count):fill(1)
+    local factors = halves.widened(rows.new(count)):fill(1)
     if byFrequency then
-      local uses = rows.new(gradWeight:size(1)):zero()
+      local uses = factors.new(gradWeight:size(1)):zero()
       uses:indexAdd(1, indices, factors)
       factors:cdiv(uses:index(1, indices))
     end
-    if padding > 0 then factors:cmul(rows.new(count):copy(indices:ne(padding))) end
-    rows = rows.new():cmul(rows, factors:mul(scale):view(count, 1):expandAs(rows))
+    if padding > 0 then factors:cmul(factors.new(count):copy(indices:ne(padding))) end
+    rows = rows.new():cmul(rows, factors:mul(scale):typeAs(rows):view(count, 1):expandAs(rows))
   elseif scale ~= 1 then
     rows = rows.new():mul(rows, scale)
   end

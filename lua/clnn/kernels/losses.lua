@@ -1,5 +1,6 @@
 -- Kernels of the criterions that sum one term for each element.
 
+local halves = require('clnn.halves')
 local map = require('cltorch.load_native').nn.map
 local shapes = require('clnn.shapes')
 
@@ -40,10 +41,10 @@ local function evaluate(name, row, result, input, target, extra)
 end
 
 for name, row in pairs(ROWS) do
-  kernels[name .. '_updateOutput'] = function(input, target, output, average, extra)
+  kernels[name .. '_updateOutput'] = halves.inFloats(function(input, target, output, average, extra)
     output:sum(evaluate(name, row, input.new(), input, target, extra):view(-1), 1)
     if average then output:div(input:nElement()) end
-  end
+  end, 3)
   kernels[name .. '_updateGradInput'] = function(input, target, gradInput, average, extra)
     evaluate(name, row .. 'Grad', gradInput, input, target, extra)
     if average then gradInput:mul(1 / input:nElement()) end

@@ -44,6 +44,13 @@ end
 ---@field index integer
 ---@field count integer the first parts are one longer, if the batch does not divide evenly
 ---@field device integer
+---@field typeName string the module's
+
+-- A part has the module's type, except for class numbers and ids, which a half cannot hold.
+local function typeOfPart(batch, part)
+  local isWide = torch.type(batch):find('Long') or torch.type(batch):find('Int')
+  return isWide and part.typeName:find('Half') and 'torch.ClLongTensor' or part.typeName
+end
 
 ---@param buffers any what an earlier call returned
 ---@param batch nn.Activity
@@ -57,7 +64,7 @@ function batches.part(buffers, batch, part)
     end
     return buffers
   end
-  buffers = devices.tensor(buffers, part.device)
+  buffers = devices.tensor(buffers, part.device, typeOfPart(batch, part))
   if batch:dim() == 0 then return buffers:set() end
   local length = batch:size(part.dimension)
   local each, extra = math.floor(length / part.count), length % part.count
@@ -89,7 +96,7 @@ end
 ---@return nn.Activity? buffers the parts end to end, on `device`
 function batches.join(buffers, parts, dimension, device)
   if torch.isTensor(parts[1]) then
-    return joinTensors(devices.tensor(buffers, device), parts, dimension)
+    return joinTensors(devices.tensor(buffers, device, torch.type(parts[1])), parts, dimension)
   end
   if type(parts[1]) ~= 'table' then return nil end
   buffers = tableLike(buffers, parts[1])

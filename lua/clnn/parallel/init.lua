@@ -140,6 +140,7 @@ local function scatter(self, field, batch, count)
   count = count or math.min(#replicas, length)
   replicas:each(function(replica, i)
     local part = { dimension = self.dimension, index = i, count = count, device = replica.device }
+    part.typeName = self.modules[1]:type()
     replica[field] = batches.part(replica[field], batch, part)
   end, count)
   return count

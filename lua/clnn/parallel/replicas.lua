@@ -24,7 +24,7 @@ function Replicas.new(module, assigned)
   for i, device in ipairs(assigned) do
     local copy = i == 1 and module or devices.move(module:clone(), device)
     if i > 1 then copy:zeroGradParameters() end
-    local packed = devices.tensor(nil, device, (copy:parameters() or {})[1])
+    local packed = devices.tensor(nil, device, copy:type())
     self[i] = { module = copy, device = device, packed = packed }
   end
   return self

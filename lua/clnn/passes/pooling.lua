@@ -1,6 +1,7 @@
 -- The passes of the layers that pool and unpool, by the name of their class. An index counts from
 -- 1 through one plane of the pooled input.
 
+local halves = require('clnn.halves')
 local native = require('cltorch.load_native').nn
 local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
@@ -120,10 +121,10 @@ local function fractionalPooling(kind, axes)
   end
 
   local function forward(plan, layer, output, input)
-    local outer, samples = input:dim() - #axes, layer.randomSamples:view(-1, #axes)
+    local outer, samples = input:dim() - #axes, halves.widened(layer.randomSamples):view(-1, #axes)
     local planes = { samples:size(1), unpack(input:size():totable(), outer + 1) }
     local everywhere = slidingPlan(layer, planes, plan.windows).sizes
-    local values, indices = input.new(unpack(everywhere)), asIndices(input.new())
+    local values, indices = input.new(unpack(everywhere)), layer.indices.new()
     native.largest(
       values,
       input:contiguous():view(unpack(planes)),

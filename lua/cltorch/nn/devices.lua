@@ -2,6 +2,7 @@
 
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
+local types = require('cltorch.tensor.types')
 
 local devices = {}
 
@@ -86,10 +87,10 @@ end
 
 ---@param buffer any
 ---@param device integer
----@param like? torch.Tensor gives the type if it is on a device, which is otherwise ClTensor
+---@param typeName? string ClTensor, unless this names another type of the device
 ---@return torch.Tensor buffer itself if it is such a tensor on that device, or else a new one
-function devices.tensor(buffer, device, like)
-  local typeName = shapes.onDevice(like) and torch.type(like) or torch.ClTensor.__typename
+function devices.tensor(buffer, device, typeName)
+  typeName = types.canonical(types.isDeviceType(typeName) and typeName or 'torch.ClTensor')
   if torch.type(buffer) == typeName and buffer:getDevice() == device then return buffer end
   return cltorch.withDevice(device, torch.getconstructortable(typeName))
 end

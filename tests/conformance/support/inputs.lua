@@ -29,19 +29,22 @@ local function product(sizes)
   return count
 end
 
--- A contiguous host FloatTensor whose i-th element is value(i).
-local function build(sizes, value)
-  local tensor = torch.FloatTensor(unpack(sizes))
-  local storage = tensor:storage()
-  for i = 1, product(sizes) do
-    storage[i] = value(i)
-  end
-  return tensor
-end
-
-return function(device, seed, name)
+-- `device` is the method that converts to the type under test. `fit`, if given, changes each new
+-- FloatTensor in place to values that the type holds.
+return function(device, seed, name, fit)
   local draw = generator(seed .. ':' .. name)
   local t = {}
+
+  -- A contiguous host FloatTensor whose i-th element is value(i).
+  local function build(sizes, value)
+    local tensor = torch.FloatTensor(unpack(sizes))
+    local storage = tensor:storage()
+    for i = 1, product(sizes) do
+      storage[i] = value(i)
+    end
+    if fit then fit(tensor) end
+    return tensor
+  end
 
   -- Plain Lua values ----------------------------------------------------------------------
 

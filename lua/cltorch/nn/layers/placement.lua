@@ -54,7 +54,7 @@ local function moved(buffers, value, target)
   if not shapes.onDevice(value) then return value, buffers end
   local device = tonumber(target) or shapes.onDevice(target) and target:getDevice()
   if not device or value:getDevice() == device then return value, buffers end
-  buffers = devices.tensor(buffers, device, value)
+  buffers = devices.tensor(buffers, device, torch.type(value))
   return buffers:resize(value:size()):copy(value), buffers
 end
 
