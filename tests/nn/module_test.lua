@@ -181,3 +181,30 @@ test('bad input is an error that names the cause', function()
   check.raises('probability', nn.Dropout, 1)
   check.raises('not a tensor type', nn.Tanh().type, nn.Tanh(), 'torch.Nothing')
 end)
+
+test('pairs finds only named fields in a container', function()
+  local hidden = setmetatable({ true }, {
+    __pairs = function()
+      return next, {}
+    end,
+  })
+  for _ in pairs(hidden) do
+    check.skip('this LuaJIT ignores __pairs')
+  end
+  local net = perceptron()
+  for key in pairs(net) do
+    check.equal(type(key), 'string')
+  end
+  check.equal(#net, 3)
+end)
+
+test('a subclass of Convert builds the layer for a layout of its own', function()
+  local Totals = torch.class('nn.TestTotals', 'nn.Convert')
+  function Totals:bs()
+    return nn.Sum(self:findAxis('w'))
+  end
+  local layer, input = nn.TestTotals('bhw', 'bs'), torch.ones(2, 3, 4)
+  check.equal(layer:forward(input), torch.Tensor(2, 3):fill(4))
+  check.equal(layer:backward(input[1], layer:forward(input[1])), torch.Tensor(3, 4):fill(4))
+  check.equal(nn.Convert('bhw'):transpose('wbh'):forward(input):size():totable(), { 4, 2, 3 })
+end)

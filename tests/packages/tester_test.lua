@@ -112,7 +112,7 @@ end)
 test('early abort, summary only and rethrow', function()
   local settings = 'tester:setEarlyAbort(true) tester:setSummaryOnly(true) '
   local output = check.script(SUITE .. settings .. 'pcall(tester.run, tester) print(unpack(log))')
-  check.matches(output, '1 error\ncrashes\t;\n$')
+  check.matches(output, '1 error and 1 disabled\ncrashes\t;\n$')
   check.matches(
     check.script(SUITE .. 'tester:setRethrowErrors(true) tester:run()'),
     'clth: .-: oops'
@@ -128,4 +128,22 @@ test('every assertion passes through _assert_sub', function()
   tester:assertlt(2, 1)
   check.equal(verdicts, { true, false })
   check.raises('negative or NaN', tester.eq, tester, 1, 2, 0 / 0)
+end)
+
+test('a subclass sees every assertion, and the counts of each test', function()
+  local output = check.script([[
+    local Tally, Tester = torch.class('Tallier', 'torch.Tester')
+    function Tally:_assert_sub(held, message)
+      io.write(' ', self._currentTestName, '=', tostring(held))
+      return Tester._assert_sub(self, held, message)
+    end
+    function Tally:_run(tests)
+      Tester._run(self, tests)
+      print('counts', self.assertionPass.two, self.assertionFail.two, self.testError.two)
+    end
+    local tally = Tallier()
+    tally:add(function() tally:eq(1, 1); tally:assertlt(2, 1) end, 'two')
+    assert(tally:_getTests('^t').two and not pcall(tally.run, tally))
+  ]])
+  check.matches(output, ' two=true two=false.*counts%s1%s1%s0')
 end)

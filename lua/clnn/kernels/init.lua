@@ -4,9 +4,11 @@
 local FILES = {
   'activations',
   'classes',
+  'index_linear',
   'linear',
   'losses',
   'recurrent',
+  'sparse_linear',
   'spatial',
 }
 

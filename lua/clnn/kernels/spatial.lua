@@ -4,8 +4,10 @@
 local native = require('cltorch.load_native').nn
 local shapes = require('clnn.shapes')
 
+local PASSES = { 'connection_map', 'convolution', 'local_convolution', 'pooling', 'resizing' }
+
 local passes = {}
-for _, file in ipairs({ 'convolution', 'local_convolution', 'pooling', 'resizing' }) do
+for _, file in ipairs(PASSES) do
   for name, set in pairs(require('clnn.passes.' .. file)) do
     passes[name] = set
   end
@@ -103,6 +105,13 @@ for _, row in ipairs(CONVOLUTIONS) do
   define(row, 'updateOutput', 'input output weight bias ' .. rest(1))
   define(row, 'updateGradInput', 'input gradOutput gradInput weight ' .. rest(2))
   define(row, 'accGradParameters', 'input gradOutput gradWeight gradBias ' .. rest(3) .. ' scale')
+end
+
+for _, name in ipairs({ 'SpatialConvolutionMap', 'SpatialFullConvolutionMap' }) do
+  local rest = 'connTable nInputPlane nOutputPlane dW dH'
+  define({ name }, 'updateOutput', 'input output weight bias ' .. rest)
+  define({ name }, 'updateGradInput', 'input gradOutput gradInput weight bias ' .. rest)
+  define({ name }, 'accGradParameters', 'input gradOutput gradWeight gradBias ' .. rest .. ' scale')
 end
 
 for _, row in ipairs(OTHERS) do

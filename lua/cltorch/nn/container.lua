@@ -9,10 +9,33 @@ local Container, Module = class('Container')
 
 local container = {}
 
----Keeps `#net` right. LuaJIT ignores `__len` on tables, so the keys 1 to n have to exist.
+local LENGTH_FOLLOWS_METAMETHOD = #setmetatable({}, {
+  __len = function()
+    return 1
+  end,
+}) == 1
+
+-- As `next`, without the keys that `recount` adds.
+local function nextField(self, field)
+  local value
+  repeat
+    field, value = next(self, field)
+  until type(field) ~= 'number' or value ~= true
+  return field, value
+end
+
+local function namedFields(net)
+  return nextField, net, nil
+end
+
+---Keeps `#net` right. Where LuaJIT ignores `__len` on tables, the keys 1 to n have to exist.
 ---@param net nn.Container
 ---@return nn.Container net
 function container.recount(net)
+  if LENGTH_FOLLOWS_METAMETHOD then return net end
+  -- No class inherits a metamethod.
+  local Class = getmetatable(net)
+  rawset(Class, '__pairs', rawget(Class, '__pairs') or namedFields)
   local count = net.modules and #net.modules or 0
   for i = #net, count + 1, -1 do
     rawset(net, i, nil)
@@ -91,7 +114,7 @@ function Container:size()
   return #self.modules
 end
 
-function Container:__len()
+function Container:__len__()
   return #self.modules
 end
 
@@ -156,11 +179,10 @@ function Container:clearState()
   return Module.clearState(self)
 end
 
--- Files hold what Torch7's do, without the keys that `recount` adds.
 function Container:write(file)
   local fields = {}
-  for field, value in pairs(self) do
-    if type(field) ~= 'number' or value ~= true then fields[field] = value end
+  for field, value in nextField, self do
+    fields[field] = value
   end
   file:writeObject(fields)
 end

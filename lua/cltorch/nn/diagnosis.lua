@@ -28,7 +28,8 @@ local TAKES_EITHER = classSet([[
   VolumetricFullConvolution IndexLinear SparseLinear clnn.RecurrentStack nngraph.JustTable
 ]])
 local TAKES_ANY_TYPE = classSet([[
-  Convert Copy CriterionTable FlattenTable Identity JoinTable LookupTable ModuleCriterion
+  Convert Copy CriterionTable FlattenTable Identity IndexLinear JoinTable LookupTable
+  ModuleCriterion
   ModuleFromCriterion Narrow NarrowTable OneHot ParallelCriterion Select SelectTable ZipTable
 ]])
 -- The target, or the second input, may be of any type.

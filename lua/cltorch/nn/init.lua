@@ -17,6 +17,8 @@ local FILES = {
   'layers.affine',
   'layers.casts',
   'layers.centres',
+  'layers.convert',
+  'layers.index_linear',
   'layers.linear',
   'layers.lookup',
   'layers.noise',
@@ -25,11 +27,13 @@ local FILES = {
   'layers.products',
   'layers.reductions',
   'layers.slices',
+  'layers.sparse_linear',
   'layers.table_math',
   'layers.table_shapes',
   'layers.views',
   'layers.weight_norm',
   'layers.batch_norm',
+  'layers.connection_map',
   'layers.convolutions',
   'layers.local_norm',
   'layers.pooling',
@@ -43,6 +47,7 @@ local FILES = {
 nn.utils = require('cltorch.nn.utils')
 nn.hessian = require('cltorch.nn.hessian')
 nn.Jacobian = require('cltorch.nn.jacobian')
+nn.SparseJacobian = require('cltorch.nn.sparse_jacobian')
 require('cltorch.nn.THNN')
 for _, file in ipairs(FILES) do
   require('cltorch.nn.' .. file)

@@ -1,6 +1,8 @@
 -- nn.Jacobian: compares a module's gradients with finite differences.
 -- A Jacobian has a row for each element of the input or parameter, and a column for each output.
 
+local nested = require('cltorch.nn.nested')
+
 local Jacobian = {}
 
 local function largestGap(a, b)
@@ -118,7 +120,8 @@ function Jacobian.testIO(module, input, low, high)
     local output = layer:forward(input):clone()
     gradOutput = gradOutput or output:clone():copy(torch.rand(output:nElement()))
     layer:zeroGradParameters()
-    return output, layer:backward(input, gradOutput):clone(), gradOutput
+    local gradInput = nested.tensors(layer:backward(input, gradOutput))[1] or output.new()
+    return output, gradInput:clone(), gradOutput
   end
   local output, gradInput, gradOutput = passes(module)
   local outputAgain, gradInputAgain =

@@ -5,7 +5,7 @@ require('nn')
 
 local graph = require('graph')
 
-nngraph = {}
+nngraph = { simple_print = require('cltorch.nngraph.simple_print') }
 
 require('cltorch.nngraph.node')
 require('cltorch.nngraph.adapters')

@@ -7,6 +7,7 @@
 --   selectindex    on each part, its position
 
 local arguments = require('cltorch.nn.arguments')
+local utils = require('cltorch.nngraph.utils')
 local walk = require('cltorch.graph.walk')
 
 ---@class nngraph.Node: graph.Node
@@ -54,14 +55,7 @@ function Node.checkList(list, name)
   end
   for i = 1, table.maxn(list) do
     if torch.typename(list[i]) ~= 'nngraph.Node' then
-      local hint = list[i] == nil and ' (typo / bad index?)' or ''
-      if torch.isTypeOf(list[i], 'nn.Module') then
-        hint = ' (an nn.Module: did you forget a ()?)'
-      end
-      error(
-        ('%s[%d] is %s%s, expected an nngraph.Node'):format(name, i, torch.type(list[i]), hint),
-        0
-      )
+      error(utils.expectingNodeErrorMessage(list[i], name, i), 0)
     end
   end
   return list

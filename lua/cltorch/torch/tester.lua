@@ -12,19 +12,10 @@ local function asList(names)
   return type(names) == 'table' and names or { names }
 end
 
--- The sorted names of the tests that match any of the patterns.
-local function selectTests(tests, patterns)
-  local chosen, names = {}, {}
-  for _, pattern in ipairs(asList(patterns or '')) do
-    local found = false
-    for name in pairs(tests) do
-      if name == pattern or name:find(pattern) then
-        found = true
-        if not chosen[name] then table.insert(names, name) end
-        chosen[name] = true
-      end
-    end
-    if patterns and not found then error(("no test matches '%s'"):format(pattern), 3) end
+local function sortedNames(tests)
+  local names = {}
+  for name in pairs(tests) do
+    names[#names + 1] = name
   end
   table.sort(names)
   return names
@@ -45,7 +36,13 @@ local function explain(problem)
 end
 
 local function addError(tester, text)
-  table.insert(tester.errors, ('%s\n%s\n'):format(tester.curtestname, text))
+  table.insert(tester.errors, ('%s\n%s\n'):format(tester._currentTestName, text))
+end
+
+local function tally(tester, counts)
+  local name = tester._currentTestName
+  counts[name] = (counts[name] or 0) + 1
+  tester.countasserts = tester.countasserts + 1
 end
 
 local function attempt(tester, fn, ...)
@@ -59,18 +56,26 @@ local function attempt(tester, fn, ...)
   return ok
 end
 
-local function runTest(tester, name)
+local function runTest(tester, name, test)
   if tester.disabledTests[name] then return 'SKIP' end
-  tester.curtestname = name
+  tester._currentTestName, tester.curtestname = name, name
   local errorCount = #tester.errors
-  local ok = attempt(tester, tester._setUp, name) and attempt(tester, tester.tests[name])
+  local ok = attempt(tester, tester._setUp, name) and attempt(tester, test)
   ok = attempt(tester, tester._tearDown, name) and ok
-  tester.curtestname = ''
+  tester._currentTestName, tester.curtestname = '', ''
+  tester.testError[name] = ok and 0 or 1
   if not ok then return 'ERROR' end
   return #tester.errors > errorCount and 'FAIL' or 'PASS'
 end
 
-local function report(tester, testCount, outcomes)
+local function report(tester, tests)
+  local testCount, outcomes = 0, { FAIL = 0, ERROR = 0, SKIP = 0 }
+  for name in pairs(tests) do
+    testCount = testCount + 1
+    outcomes.ERROR = outcomes.ERROR + tester.testError[name]
+    outcomes.FAIL = outcomes.FAIL + math.min(tester.assertionFail[name], 1)
+    outcomes.SKIP = outcomes.SKIP + (tester.disabledTests[name] and 1 or 0)
+  end
   local summary = ('Completed %s in %s with %s and %s'):format(
     counted(tester.countasserts, 'assert'),
     counted(testCount, 'test'),
@@ -117,6 +122,9 @@ return function(torch)
   ---@field errors string[] a report for each failed assertion and each error
   ---@field warnings string[]
   ---@field countasserts integer
+  ---@field assertionPass table<string, integer> by test, as are the next two
+  ---@field assertionFail table<string, integer>
+  ---@field testError table<string, integer> 1 if the test raised an error, else 0
   local Tester = torch.class('torch.Tester')
 
   function Tester:__init()
@@ -125,7 +133,8 @@ return function(torch)
     self.errors = {}
     self.warnings = {}
     self.countasserts = 0
-    self.curtestname = ''
+    self.assertionPass, self.assertionFail, self.testError = {}, {}, {}
+    self._currentTestName, self.curtestname = '', ''
     self._warned = {}
     self._assertTensorEqIgnoresDims = true
   end
@@ -146,12 +155,13 @@ return function(torch)
   end
 
   function Tester:_success()
-    self.countasserts = self.countasserts + 1
+    tally(self, self.assertionPass)
     return true
   end
 
   function Tester:_failure(message)
-    self.countasserts = self.countasserts + 1
+    if self.rethrow then error(message, 0) end
+    tally(self, self.assertionFail)
     addError(self, explain(message))
     return false
   end
@@ -165,7 +175,7 @@ return function(torch)
   function Tester:_warning(message)
     if self._warned[message] then return end
     self._warned[message] = true
-    table.insert(self.warnings, ('%s\n%s\n'):format(self.curtestname, explain(message)))
+    table.insert(self.warnings, ('%s\n%s\n'):format(self._currentTestName, explain(message)))
   end
 
   local function addSuite(tester, suite)
@@ -209,30 +219,50 @@ return function(torch)
     return self
   end
 
-  ---Runs tests in the order of their names, prints a report, and raises an error if any failed.
-  ---@param patterns? string|string[] which tests to run; all by default
-  ---@return integer zero
-  function Tester:run(patterns)
-    local names = selectTests(self.tests, patterns)
-    local outcomes = { PASS = 0, FAIL = 0, ERROR = 0, SKIP = 0 }
-    local heading = '%' .. #tostring(#names) .. 'd/%d %s '
-    self.countasserts, self.errors = 0, {}
+  -- `run` is `_getTests`, `_run` and `_report`, which subclasses also call and replace.
+  function Tester:_getTests(patterns)
+    local chosen = {}
+    for _, pattern in ipairs(asList(patterns or '')) do
+      local found = false
+      for name, test in pairs(self.tests) do
+        if name == pattern or name:find(pattern) then
+          chosen[name], found = test, true
+        end
+      end
+      if patterns and not found then error(("no test matches '%s'"):format(pattern), 3) end
+    end
+    return chosen
+  end
 
+  function Tester:_run(tests)
+    local names = sortedNames(tests)
+    local heading = '%' .. #tostring(#names) .. 'd/%d %s '
     io.write(('Running %s\n'):format(counted(#names, 'test')))
     for i, name in ipairs(names) do
       local line = heading:format(i, #names, name)
       io.write(line .. ('.'):rep(WIDTH - #line - #' [PASS]'))
       io.flush()
-      local outcome = runTest(self, name)
-      io.write((' [%s]\n'):format(outcome))
-      outcomes[outcome] = outcomes[outcome] + 1
+      io.write((' [%s]\n'):format(runTest(self, name, tests[name])))
       if self.earlyAbort and #self.errors > 0 then
         io.write('Stopped at the first failure\n')
         break
       end
     end
+  end
 
-    report(self, #names, outcomes)
+  Tester._report = report
+
+  ---Runs tests in the order of their names, prints a report, and raises an error if any failed.
+  ---@param patterns? string|string[] which tests to run; all by default
+  ---@return integer zero
+  function Tester:run(patterns)
+    local tests = self:_getTests(patterns)
+    self.countasserts, self.errors = 0, {}
+    for name in pairs(tests) do
+      self.assertionPass[name], self.assertionFail[name], self.testError[name] = 0, 0, 0
+    end
+    self:_run(tests)
+    self:_report(tests)
     if #self.errors > 0 then error('An error was found while running tests!', 2) end
     return 0
   end

@@ -24,6 +24,13 @@ local function withKernel(name, ...)
   end
 end
 
+local function linked(name, kind, ...)
+  local counts = { ... }
+  return function()
+    return nn[name](nn.tables[kind](unpack(counts)), 2, 3, 2, 1)
+  end
+end
+
 -- stylua: ignore
 return {
   { 'SpatialConvolution', { 2, 3, 3, 2, 2, 1, 1, 2 }, '2 2 5 6' },
@@ -77,4 +84,8 @@ return {
   { 'SpatialSubtractiveNormalization', withKernel('SpatialSubtractiveNormalization', 3), '2 4 5' },
   { 'SpatialDivisiveNormalization', withKernel('SpatialDivisiveNormalization', 3, 5), '2 2 4 5' },
   { 'SpatialContrastiveNormalization', withKernel('SpatialContrastiveNormalization', 3), '2 4 4' },
+  { 'SpatialConvolutionMap', linked('SpatialConvolutionMap', 'random', 4, 3, 2), '2 4 4 5' },
+  { 'SpatialConvolutionMap', linked('SpatialConvolutionMap', 'oneToOne', 17), '17 3 4' },
+  { 'SpatialFullConvolutionMap', linked('SpatialFullConvolutionMap', 'full', 2, 3), '2 3 2' },
+  { 'SpatialFullConvolutionMap', linked('SpatialFullConvolutionMap', 'oneToOne', 17), '2 17 1 2' },
 }
