@@ -1,4 +1,4 @@
--- The device's element types. tests/conformance/types.lua compares their arithmetic with the host's.
+-- The device's element types. tests/conformance/types.lua checks their arithmetic.
 
 local test, check = ...
 
