@@ -21,6 +21,7 @@ local OFFERED = {
 -- Torch7's packages have parts that scripts require by name: the package, and its field if the part
 -- returns one.
 local PARTS = {
+  ['dok.inline'] = { 'dok' },
   libpaths = { 'paths' },
   libsys = { 'sys' },
   libtorch = { 'torch' },
