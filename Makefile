@@ -29,6 +29,12 @@ check-mpi:
 	@sh scripts/setup.sh mpi
 	bin/clth tests/run.lua tests/mpi/ranks.lua
 
+# Runs the tests that depend on the kind of LuaJIT with the system's, which lacks Lua 5.2's extensions.
+check-stock-luajit:
+	@sh scripts/setup.sh test
+	CLTORCH_LUAJIT=luajit bin/clth tests/run.lua tests/launcher/*_test.lua tests/packages/*_test.lua \
+	  tests/torch/*_test.lua tests/t7/objects_test.lua tests/nn/module_test.lua
+
 # Links for macOS and compiles for Windows. docs/install.md lists what it needs.
 check-platforms:
 	@sh scripts/check-platforms.sh
@@ -40,4 +46,4 @@ dist:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-kernels check-mpi check-platforms dist clean
+.PHONY: run test bench build lint check-kernels check-mpi check-stock-luajit check-platforms dist clean

@@ -4,7 +4,7 @@
 
 [ $# = 3 ] || fail 'usage: install.sh LUADIR LIBDIR BINDIR'
 
-(cd lua && find . -name '*.lua') | while IFS= read -r file; do
+(cd lua && find . -name '*.lua' -o -name '*.cmake') | while IFS= read -r file; do
   mkdir -p "$1/${file%/*}"
   cp "lua/$file" "$1/$file"
 done

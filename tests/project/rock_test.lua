@@ -27,7 +27,7 @@ check.withFolder(function(folder)
       check.shell(('cd %s && %s make rockspec/*.rockspec'):format(root, luarocks))
     assert(status == 0, output)
 
-    local list = "cd %s && find . -name '*.lua' | sort"
+    local list = "cd %s && find . -name '*.lua' -o -name '*.cmake' | sort"
     local installed = check.shell(list:format(check.quote(tree .. '/share/lua/5.1')))
     check.equal(installed, (check.shell(list:format(root .. '/lua'))))
     check.equal(paths.dir(tree .. '/share/lua/5.1'), paths.dir(check.root .. '/lua'))
@@ -43,6 +43,25 @@ check.withFolder(function(folder)
     works(clth .. ' -e ' .. CODE)
     check.shell(('ln -s %s %s'):format(clth, check.quote(folder .. '/th')))
     works('./th -e ' .. CODE)
+  end)
+
+  test('the installed clth can build a LuaJIT, and prefers one that it has built', function()
+    local function shell(command)
+      return check.shell(('cd %s && %s'):format(check.quote(folder), command))
+    end
+    local output, status = shell(('CC=absent %s --build-luajit'):format(clth))
+    check.matches(output, '^clth: building LuaJIT needs .* absent was not found\n$')
+    check.equal(status, 1)
+
+    -- The second is the place for a user who cannot write to the tree.
+    for _, place in ipairs({ tree .. '/lib', folder .. '/.local/share' }) do
+      local program = place .. '/cltorch/luajit/bin/luajit'
+      paths.mkdir(paths.dirname(program))
+      check.writeFile(program, '#!/bin/sh\necho "$0"')
+      output = shell(('chmod +x %s && env -i HOME="$PWD" %s'):format(check.quote(program), clth))
+      os.remove(program)
+      check.equal(output, program .. '\n')
+    end
   end)
 
   test('make dist writes a binary rock that works, and a source rock with no binary', function()

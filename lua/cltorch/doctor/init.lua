@@ -1,6 +1,7 @@
 -- `clth --doctor` and `clth --devices`. A driver first runs in a child process, so that one that
 -- crashes or hangs is reported by name. This module loads even where cltorch does not.
 
+local lua52 = require 'cltorch.torch.lua52'
 local system = require 'cltorch.doctor.system'
 
 local doctor = {}
@@ -46,6 +47,9 @@ end
 
 local function checkHost(exam)
   say('Lua', '%s on %s %s', jit.version, jit.os, jit.arch)
+  if not lua52.native then
+    say('Note', "some Torch7 programs need Lua 5.2's extensions, which it lacks.\n%s", lua52.CURE)
+  end
   for name in VARIABLES:gmatch('%S+') do
     if os.getenv(name) then say('Setting', '%s=%s', name, os.getenv(name)) end
   end

@@ -1,5 +1,6 @@
 -- The globals that `th` gives to scripts.
 
+local advice = require 'cltorch.launcher.advice'
 local modules = require 'cltorch.launcher.modules'
 local pretty = require 'cltorch.launcher.pretty'
 local workspace = require 'cltorch.xlua.workspace'
@@ -19,11 +20,16 @@ for names, common in pairs({ [COMMON] = true, [RARE] = false }) do
   end
 end
 
+local function howToInstall(name)
+  local title, cure = advice.ifMissing(name)
+  return title and ('%s is not installed. %s'):format(title, cure)
+end
+
 local function loadPenlight(_, name)
   if isCommon[name] == nil then return nil end
-  local advice = modules.adviceIfMissing('pl') or modules.adviceIfMissing('lfs')
-  if advice and not isCommon[name] then return nil end
-  if advice then error(("the global '%s' comes from Penlight. %s"):format(name, advice), 2) end
+  local cure = howToInstall('pl') or howToInstall('lfs')
+  if cure and not isCommon[name] then return nil end
+  if cure then error(("the global '%s' comes from Penlight. %s"):format(name, cure), 2) end
   rawset(_G, name, require('pl.' .. name))
   return rawget(_G, name)
 end
@@ -38,8 +44,8 @@ end
 
 -- `'%d items' % 3`. At its first use, Penlight puts its own operator in this one's place.
 local function formatOperator(text, values)
-  local advice = modules.adviceIfMissing('pl')
-  if advice then error('the operator % on strings comes from Penlight. ' .. advice, 2) end
+  local cure = howToInstall('pl')
+  if cure then error('the operator % on strings comes from Penlight. ' .. cure, 2) end
   require('pl.text').format_operator()
   return getmetatable('').__mod(text, values)
 end
@@ -75,7 +81,7 @@ local function repl()
 end
 
 function globals.install()
-  for _, name in ipairs({ 'torch', 'paths', 'sys', 'xlua' }) do
+  for _, name in ipairs({ 'torch', 'paths', 'sys', 'xlua', 'dok' }) do
     require(name)
   end
   modules.install()

@@ -1,5 +1,6 @@
 -- clth: runs a command line's options, then its script, then the REPL if one is wanted.
 
+local lua52 = require 'cltorch.torch.lua52'
 local options = require 'cltorch.launcher.options'
 local protect = require 'cltorch.launcher.protect'
 
@@ -17,6 +18,8 @@ local function execute(arguments, chunk, problem)
   local ok = false
   if chunk then
     ok, problem = protect.call(chunk, unpack(arguments))
+  else
+    problem = protect.describe(problem)
   end
   if not ok then report(problem) end
   return ok
@@ -51,6 +54,7 @@ function launcher.run(program, words)
     report(problem .. '\n' .. options.usage():gsub('\n$', ''))
     return BAD_USAGE
   end
+  lua52.replaceFunctions()
   _G.arg = argumentTable(program, words, line.script)
 
   local command = firstWith(line, 'command')

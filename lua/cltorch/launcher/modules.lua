@@ -1,39 +1,12 @@
 -- How `require` differs under clth: it looks beside the calling file, offers the `trepl` modules
--- that scripts use, and says how to install the packages that came with every Torch7.
+-- that scripts use, and says how to install a well-known package that is missing.
 
+local advice = require 'cltorch.launcher.advice'
 local paths = require 'paths'
 
 local modules = {}
 
 local plainRequire = require
-
--- By the first part of the module's name.
-local EXPECTED = {
-  cjson = { title = 'Lua CJSON', debian = 'lua-cjson', rock = 'lua-cjson' },
-  lfs = { title = 'LuaFileSystem', debian = 'lua-filesystem', rock = 'luafilesystem' },
-  pl = { title = 'Penlight', debian = 'lua-penlight', rock = 'penlight' },
-}
-
----@param name 'cjson'|'lfs'|'pl'
----@return string? advice on installing the package, if it is missing
-function modules.adviceIfMissing(name)
-  local expected = EXPECTED[name]
-  local found = package.loaded[name]
-    or package.searchpath(name, package.path)
-    or package.searchpath(name, package.cpath)
-  if found or not expected then return nil end
-  local advice = '%s is not installed. Run `sudo apt-get install %s`, or'
-    .. ' `luarocks --lua-version=5.1 --local install %s`'
-  return advice:format(expected.title, expected.debian, expected.rock)
-end
-
-local CUDA = { cutorch = true, cunn = true, cudnn = true }
-
-local function adviceSearcher(name)
-  if CUDA[name] then return '\n\tTo run CUDA code on OpenCL, start it with `clth --cuda-as-cl`' end
-  local advice = modules.adviceIfMissing(name:match('^[^.]*'))
-  return advice and '\n\t' .. advice
-end
 
 local colored = true
 
@@ -156,7 +129,7 @@ local function requireRelative(name)
 end
 
 function modules.install()
-  for _, searcher in ipairs({ treplSearcher, siblingSearcher, adviceSearcher }) do
+  for _, searcher in ipairs({ treplSearcher, siblingSearcher, advice.searcher }) do
     table.insert(package.loaders, searcher)
   end
   _G.require = requireRelative

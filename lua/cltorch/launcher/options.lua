@@ -3,6 +3,7 @@
 ---@class cltorch.LauncherOption
 ---@field names string[]
 ---@field values? string[] names of the words that follow the option
+---@field rest? string name of all the remaining words, which the option takes as its values
 ---@field help string
 ---@field step? fun(...: string): function?, string? gives code to run before the script, in
 ---command-line order, or nil and a message
@@ -97,6 +98,22 @@ local ROWS = {
     end,
   },
   {
+    names = { '--rocks' },
+    rest = 'ARGS...',
+    help = 'run LuaRocks, to install packages written for Torch7',
+    command = function(...)
+      return require('cltorch.launcher.rocks').run(...)
+    end,
+  },
+  {
+    names = { '--build-luajit' },
+    help = "build a LuaJIT like Torch7's, which clth then uses",
+    command = function()
+      -- When it is alone, bin/clth handles it and starts no LuaJIT.
+      error('--build-luajit takes no other option or argument', 0)
+    end,
+  },
+  {
     names = { '-h', '--help' },
     help = 'show this help',
     command = function()
@@ -117,8 +134,8 @@ end
 function options.usage()
   local entries = {}
   for i, row in ipairs(ROWS) do
-    local values = row.values and ' ' .. table.concat(row.values, ' ') or ''
-    entries[i] = { table.concat(row.names, ', ') .. values, row.help }
+    local words = { table.concat(row.names, ', '), unpack(row.values or { row.rest }) }
+    entries[i] = { table.concat(words, ' '), row.help }
   end
   table.insert(entries, { '--', 'end the options' })
   table.insert(entries, { '-', 'read the script from standard input' })
@@ -159,6 +176,9 @@ function options.parse(words)
     local row, joined = lookUp(word)
     if not row then return nil, ("unknown option '%s'"):format(word) end
     local values = { joined }
+    if row.rest then
+      values, position = { unpack(words, position) }, #words + 1
+    end
     for i = #values + 1, #(row.values or {}) do
       if not words[position] then return nil, ('%s needs %s'):format(word, row.values[i]) end
       values[i] = words[position]

@@ -1,5 +1,8 @@
 -- Calls the user's code, and describes its errors without the launcher's own stack frames.
 
+local advice = require 'cltorch.launcher.advice'
+local lua52 = require 'cltorch.torch.lua52'
+
 local protect = {}
 
 local function stackDepth()
@@ -10,8 +13,14 @@ local function stackDepth()
   return level - 2
 end
 
-local function describe(problem)
-  if type(problem) == 'string' or type(problem) == 'number' then return tostring(problem) end
+---@param problem any what was raised, or what a loader gave in place of a chunk
+---@return string
+function protect.describe(problem)
+  if type(problem) == 'number' then return tostring(problem) end
+  if type(problem) == 'string' then
+    local explanation = lua52.explain(problem)
+    return explanation and problem .. '\n' .. explanation or problem
+  end
   local metatable = debug.getmetatable(problem)
   if metatable and metatable.__tostring then
     local ok, text = pcall(tostring, problem)
@@ -36,7 +45,9 @@ function protect.call(fn, ...)
   -- The tail call below leaves xpcall's frame in place of this function's.
   local ownFrames = stackDepth()
   local function explain(problem)
-    return describe(problem) .. withoutOutermost(debug.traceback('', 2), ownFrames)
+    local message = protect.describe(problem)
+    if advice.wrote(message) then return message end
+    return message .. withoutOutermost(debug.traceback('', 2), ownFrames)
   end
   return xpcall(fn, explain, ...)
 end

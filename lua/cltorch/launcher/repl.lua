@@ -87,7 +87,7 @@ end
 
 local function evaluate(text)
   local chunk, problem = compile(text)
-  if not chunk then return false, problem end
+  if not chunk then return false, protect.describe(problem) end
   return finish(text:find(';%s*$'), protect.call(chunk))
 end
 

@@ -4,6 +4,7 @@
 -- and it to its name, which is where native code looks for it.
 
 local identity = require 'cltorch.torch.identity'
+local lua52 = require 'cltorch.torch.lua52'
 local operators = require 'cltorch.torch.operators'
 
 local registry = debug.getregistry()
@@ -190,6 +191,10 @@ function classes.class(name, parentName, module)
   local class
   local function factory()
     enableHooks(class) -- a hook added with rawset goes unnoticed until here
+    if not lua52.native then
+      lua52.checkLength(class.__len)
+      lua52.checkLength(class.__len__)
+    end
     return setmetatable({}, class)
   end
   local function constructor(...)

@@ -37,10 +37,7 @@ end
 
 -- Scripts count on the globals that loading Torch7 defines.
 require 'paths'
-rawset(table, 'unpack', unpack)
-rawset(table, 'pack', rawget(table, 'pack') or function(...)
-  return { n = select('#', ...), ... }
-end)
+require('cltorch.torch.lua52').addFunctions()
 rawset(string, 'gfind', string.gmatch)
 rawset(_G, 'include', function(file, depth)
   local caller = debug.getinfo(2 + (depth or 0), 'S')
