@@ -29,6 +29,19 @@ for _, deviceType in ipairs(types.DEVICE) do
   if deviceType.isReal then support(deviceType.suffix) end
 end
 
+-- Where a type has two names, a layer that already has it must keep its tensors under either.
+local function withOneName(convert)
+  return function(value, typeName, ...)
+    return convert(value, types.canonical(typeName), ...)
+  end
+end
+
+for _, name in ipairs({ 'nn.Module', 'nn.Criterion' }) do
+  local class = torch.getmetatable(name)
+  class.type = withOneName(class.type)
+end
+nn.utils.recursiveType = withOneName(nn.utils.recursiveType)
+
 if not package.loaded['cltorch.nn'] then require('clnn.patches') end
 require('clnn.halves').keepIndices(
   torch.getmetatable('nn.PartialLinear'),

@@ -156,7 +156,7 @@ test('a model that is already on the device keeps its flat parameters', function
     local model = nn.DataParallelTable(1):add(nn.Linear(2, 1), {1})
       :add(nn.Linear(2, 1), {99}):cuda()
     local parameters = model:getParameters()
-    model:type('torch.CudaTensor'):cuda()
+    model:type('torch.CudaTensor'):type('torch.ClTensor'):cuda():cl()
     parameters:fill(2)
     print(parameters:size(1), model:forward(torch.ones(2):cuda())[1], model:type())
   ]]),
