@@ -25,5 +25,6 @@ mod tensor;
 
 mod formats;
 mod imaging;
+mod shared;
 
 mod lua;

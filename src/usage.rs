@@ -15,6 +15,9 @@ pub type Collector = fn() -> usize;
 /// Not a thread's own, because a Lua state can be loaded on one thread and run on another.
 static COLLECTOR: OnceLock<Collector> = OnceLock::new();
 
+/// What all threads have allocated.
+static TOTAL: AtomicUsize = AtomicUsize::new(0);
+
 /// What one thread has allocated. Any thread may free it.
 struct Account {
     live: AtomicUsize,
@@ -26,6 +29,10 @@ thread_local! {
     static ACCOUNT: &'static Account =
         Box::leak(Box::new(Account { live: 0.into(), collect_at: MIN_GROWTH.into() }));
     static COLLECTING: Cell<bool> = const { Cell::new(false) };
+    /// The least `TOTAL` that this thread has seen since it last collected.
+    static LOW_WATER: Cell<usize> = const { Cell::new(usize::MAX) };
+    /// The size of the collector's heap after that collection.
+    static HEAP: Cell<usize> = const { Cell::new(0) };
 }
 
 fn account() -> &'static Account {
@@ -36,18 +43,22 @@ pub fn set_collector(collector: Collector) {
     COLLECTOR.get_or_init(|| collector);
 }
 
+/// How far `live` bytes may grow before a collection. That costs time in proportion to the heap, so
+/// a large heap earns more growth.
+fn limit_after(live: usize) -> usize {
+    live.saturating_add(MIN_GROWTH.max(live / 2).max(HEAP.get().saturating_mul(4)))
+}
+
 /// Frees unreachable tensors. Finalizers run, so the caller must hold no lock and no borrow.
 pub fn collect() {
     // A finalizer that allocates must not start another collection.
     if let Some(collector) = COLLECTOR.get()
         && !COLLECTING.replace(true)
     {
-        let heap = collector();
+        HEAP.set(collector());
         COLLECTING.set(false);
-        let live = account().live.load(Relaxed);
-        // A collection costs time in proportion to the heap, so a large heap earns more growth.
-        let growth = MIN_GROWTH.max(live / 2).max(heap.saturating_mul(4));
-        account().collect_at.store(live.saturating_add(growth), Relaxed);
+        account().collect_at.store(limit_after(account().live.load(Relaxed)), Relaxed);
+        LOW_WATER.set(TOTAL.load(Relaxed));
     }
 }
 
@@ -59,6 +70,16 @@ pub fn collect_if_due() {
     }
 }
 
+/// Call before taking something from another thread. This thread's garbage may then hold memory
+/// that is on the other's account.
+pub fn collect_if_process_grew() {
+    let total = TOTAL.load(Relaxed);
+    LOW_WATER.set(LOW_WATER.get().min(total));
+    if total > limit_after(LOW_WATER.get()) {
+        collect();
+    }
+}
+
 /// Keeps bytes counted for as long as it lives.
 pub struct Counted(usize, &'static Account);
 
@@ -66,13 +87,19 @@ impl Counted {
     pub fn new(bytes: usize) -> Self {
         let account = account();
         account.live.fetch_add(bytes, Relaxed);
+        TOTAL.fetch_add(bytes, Relaxed);
         Self(bytes, account)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0
     }
 }
 
 impl Drop for Counted {
     fn drop(&mut self) {
         let Self(bytes, account) = *self;
+        TOTAL.fetch_sub(bytes, Relaxed);
         let live = account.live.fetch_sub(bytes, Relaxed) - bytes;
         // After a peak has passed, garbage must not be left to pile up to it again.
         let ceiling = live.saturating_mul(2).saturating_add(4 * MIN_GROWTH);

@@ -10,6 +10,7 @@ use crate::device::Devices;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::host::Generator;
+use crate::shared::census::Member;
 use crate::view::{Class, Place};
 
 pub type SharedGenerator = Rc<RefCell<Generator>>;
@@ -22,6 +23,8 @@ pub struct Context {
     pub generator: SharedGenerator,
     /// Set when the host is a real Torch7.
     pub foreign: Foreign,
+    /// Counts the state among those that can end a wait. A worker is counted from its start.
+    pub member: Cell<Option<Member>>,
     metatables: [Cell<Option<Reference>>; Kind::COUNT],
 }
 
@@ -33,6 +36,7 @@ impl Default for Context {
             is_cutorch: Cell::new(false),
             generator: Rc::new(RefCell::new(Generator::from_entropy())),
             foreign: Foreign::default(),
+            member: Cell::new(None),
             metatables: [const { Cell::new(None) }; Kind::COUNT],
         }
     }

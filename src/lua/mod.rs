@@ -8,11 +8,13 @@ mod api;
 mod call;
 mod context;
 mod foreign;
+mod items;
 mod object;
 mod opaque;
 mod reply;
 mod signature;
 mod stack;
+mod worker;
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_int;
@@ -23,6 +25,7 @@ use mlua::ffi::{self, lua_State};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::shared::census;
 use crate::{cl, interrupt, usage};
 use api::Row;
 use call::Call;
@@ -89,7 +92,7 @@ fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
 /// Only `cltorch_entry` calls this, as a closure that `push_functions` made.
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua passes a live state, and the closure's upvalue is a leaked `Binding`.
+    // SAFETY: Lua passes a live state, and the closure's upvalue is a kept `Binding`.
     let (stack, binding) = unsafe {
         let binding = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1));
         (Stack::of(state).unwrap_unchecked(), &*binding.cast::<Binding>())
@@ -119,18 +122,20 @@ fn push_functions(stack: Stack, context: &'static Context, target: &str) {
     }
     stack.push_table();
     for (name, binding) in bindings {
-        stack.push_closure(cltorch_entry, ptr::from_mut(Box::leak(Box::new(binding))).cast());
+        let binding = worker::keep(stack, binding);
+        stack.push_closure(cltorch_entry, ptr::from_ref(binding).cast_mut().cast());
         stack.set_field(name);
     }
 }
 
 /// The `__gc` of a value that lives as long as its Lua state.
 unsafe extern "C-unwind" fn close(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua passes a live state, and the closure's upvalue is a leaked `Context`.
+    // SAFETY: Lua passes a live state, and the closure's upvalue is a kept `Context`.
     let context =
         unsafe { &*ffi::lua_touserdata(state, ffi::lua_upvalueindex(1)).cast::<Context>() };
     // There is nobody to report a panic to.
     let _ = panic::catch_unwind(AssertUnwindSafe(|| context.devices.close()));
+    context.member.take();
     0
 }
 
@@ -158,12 +163,12 @@ fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
     usage::set_collector(collect_garbage);
     interrupt::set_probe(take_interrupt);
     cl::guard_exit();
-    // Finalizers can call in at any moment while the state closes, so this is never freed.
-    let context: &'static Context = Box::leak(Box::default());
     // SAFETY: the closure leaves exactly one table on the stack, and mlua protects the call.
     unsafe {
         lua.exec_raw((), |state| {
             let stack = Stack::of(state).unwrap_unchecked();
+            let context = worker::keep(stack, Context::default());
+            context.member.set((!worker::owns(stack)).then(census::Member::join));
             close_with_state(state, context);
             push_functions(stack, context, api::ROOT);
             for target in api::TARGETS {

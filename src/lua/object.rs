@@ -104,7 +104,11 @@ unsafe fn userdata<'a>(state: *mut lua_State, index: c_int) -> Option<&'a mut Us
 #[inline]
 pub unsafe fn read(state: *mut lua_State, index: c_int) -> Option<Object> {
     // SAFETY: the borrow ends with the clone.
-    unsafe { userdata(state, index) }?.object.clone()
+    let object = unsafe { userdata(state, index) }?.object.clone();
+    if let Some(Object::Tensor(tensor)) = &object {
+        tensor.catch_up();
+    }
+    object
 }
 
 /// Pushes a userdata that has no metatable yet.

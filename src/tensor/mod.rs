@@ -19,5 +19,5 @@ pub mod sampling;
 pub mod statistics;
 mod storage;
 
-pub use handle::Tensor;
+pub use handle::{Original, Tensor};
 pub use storage::{Sharing, Storage};

@@ -3,6 +3,7 @@
 //! A view keeps alive the data that it was taken from. So a thread that resizes a storage never
 //! frees memory under another, which at worst goes on with the old elements.
 
+use std::any::Any;
 use std::fs::OpenOptions;
 use std::path::Path;
 use std::sync::Arc;
@@ -102,6 +103,15 @@ impl Storage {
         Arc::as_ptr(&self.0).cast()
     }
 
+    /// The same storage, as a value that is counted like any other that threads share.
+    pub fn erased(self) -> Arc<dyn Any + Send + Sync> {
+        self.0
+    }
+
+    pub fn from_erased(value: Arc<dyn Any + Send + Sync>) -> Option<Self> {
+        value.downcast().ok().map(Self)
+    }
+
     pub fn len(&self) -> usize {
         self.0.contents.lock().len
     }
@@ -135,9 +145,19 @@ impl Storage {
     /// Keeps the elements that fit. Memory grows by half at least, so that adding a row at a time
     /// takes time in proportion to the rows.
     pub fn resize(&self, len: usize) -> Result<()> {
+        self.resize_unless(len, |present| present == len)
+    }
+
+    /// Never shrinks the storage, even if another thread has just grown it further.
+    #[inline]
+    pub fn grow_to(&self, len: usize) -> Result<()> {
+        self.resize_unless(len, |present| present >= len)
+    }
+
+    fn resize_unless(&self, len: usize, suits: impl Fn(usize) -> bool) -> Result<()> {
         let old_len = {
             let mut contents = self.0.contents.lock();
-            if len == contents.len {
+            if suits(contents.len) {
                 return Ok(());
             }
             ensure!(
@@ -162,7 +182,10 @@ impl Storage {
         let old = self.whole();
         let common = Layout::run(0, len.min(old.count()));
         View { data: data.clone(), layout: common.clone() }.copy_from(&old.with_layout(common))?;
-        *self.0.contents.lock() = Contents { data, start: 0, len };
+        let mut contents = self.0.contents.lock();
+        if !suits(contents.len) {
+            *contents = Contents { data, start: 0, len };
+        }
         Ok(())
     }
 }

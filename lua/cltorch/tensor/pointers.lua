@@ -1,4 +1,4 @@
--- `data()`: FFI pointers to a tensor's or storage's first element.
+-- Addresses: of a tensor's or storage's first element, and of the object itself.
 
 local native = require 'cltorch.load_native'
 
@@ -37,6 +37,57 @@ function pointers.ofTensor(word)
   return function(tensor)
     local storage = tensor:storage()
     return storage and pointerTo(word, storage, tensor:storageOffset() - 1)
+  end
+end
+
+-- Torch7 passes an object to another thread as its address, with `retain` at one end and
+-- `torch.pushudata` at the other. The object that `pushudata` makes takes over that reference. If
+-- there was none, the `retain` that must follow is for the object itself.
+local isUnretained = setmetatable({}, { __mode = 'k' })
+
+local function retain(self)
+  if not isUnretained[self] then native.threads.retain(self) end
+  isUnretained[self] = nil
+end
+
+local function free(self)
+  native.threads.release(torch.pointer(self))
+end
+
+local isInstalled = false
+
+---Lets `torch.pointer`, `retain`, `free` and `torch.pushudata` carry our tensors and storages
+---between threads. Programs with one thread have no use for the bookkeeping.
+---@param torch table ours, or a real Torch7's
+function pointers.passByAddress(torch)
+  if isInstalled then return end
+  isInstalled = true
+
+  local isOurs = {}
+  for _, class in pairs(debug.getregistry()) do
+    if type(class) == 'table' and rawget(class, '__gc') == native.finalize and class.resize then
+      isOurs[class] = true
+      rawset(class, 'retain', retain)
+      rawset(class, 'free', free)
+    end
+  end
+
+  local pointer, pushudata = torch.pointer, torch.pushudata
+  function torch.pointer(value)
+    if isOurs[debug.getmetatable(value)] then native.threads.publish(value) end
+    return pointer(value)
+  end
+
+  function torch.pushudata(address, name)
+    local class = type(name) == 'string' and torch.getmetatable(name)
+    if not isOurs[class] then return pushudata(address, name) end
+    local number = type(address) == 'number' and address or pointer(address)
+    local object = native.threads.find(number)
+    if debug.getmetatable(object) ~= class then
+      error(('no live %s has the pointer %.0f'):format(name, number), 2)
+    end
+    isUnretained[object] = not native.threads.release(number) or nil
+    return object
   end
 end
 

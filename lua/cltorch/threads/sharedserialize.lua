@@ -1,0 +1,3 @@
+-- Sends tensors, storages and tds containers by reference.
+
+return require('cltorch.threads.messages').serializer(true)
