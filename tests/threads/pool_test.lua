@@ -145,8 +145,9 @@ test('every kind of failure is an error in the caller, and the pool goes on', fu
     end
     -- stylua: ignore
     local failures = {
-      ['%[thread 1 callback%].*sample 17 is missing.*traceback'] = function()
-        error('sample 17 is missing')
+      ['%[thread 1 callback%].*concatenate.*traceback.*findSample'] = function()
+        local function findSample() return 'sample ' .. nil end
+        findSample()
       end,
       ['callback%] table: '] = function() error({}) end,
       ['callback%] nil'] = function() error() end,

@@ -25,7 +25,8 @@ local ON_DEVICE = [[
 
 test('a script that ends first finishes its jobs', function()
   local code = [[
-    pool:addjob(function() require('sys').sleep(0.1) return 'done' end, function(x) io.write(x) end)]]
+    local function job() require('sys').sleep(0.1) return 'done' end
+    pool:addjob(job, io.write)]]
   check.equal({ script(code) }, { 'done', 0 })
 end)
 

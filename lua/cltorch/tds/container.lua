@@ -1,4 +1,4 @@
--- What the classes of `tds` have in common. An instance is FFI data, as in Torch7, because only that
+-- What the classes of `tds` have in common. An instance is FFI data, as in Torch7, since only that
 -- gets `pairs` and `ipairs` from every LuaJIT. Its address is its identity, and is never read.
 
 require 'cltorch'

@@ -54,16 +54,14 @@ local function free(self)
   native.threads.release(torch.pointer(self))
 end
 
-local isInstalled = false
+local isOurs = {}
 
 ---Lets `torch.pointer`, `retain`, `free` and `torch.pushudata` carry our tensors and storages
 ---between threads. Programs with one thread have no use for the bookkeeping.
 ---@param torch table ours, or a real Torch7's
+---@return table<table, true> classes those of our tensors and storages
 function pointers.passByAddress(torch)
-  if isInstalled then return end
-  isInstalled = true
-
-  local isOurs = {}
+  if next(isOurs) then return isOurs end
   for _, class in pairs(debug.getregistry()) do
     if type(class) == 'table' and rawget(class, '__gc') == native.finalize and class.resize then
       isOurs[class] = true
@@ -89,6 +87,7 @@ function pointers.passByAddress(torch)
     isUnretained[object] = not native.threads.release(number) or nil
     return object
   end
+  return isOurs
 end
 
 return pointers

@@ -112,7 +112,7 @@ local function add(self, lane, callback, endcallback, ...)
 end
 
 ---Queues a job: `addjob([thread,] callback, [endcallback, ...])`. A worker calls `callback(...)`,
----and `dojob` passes the results to `endcallback`. If the queue is full, other jobs are finished first.
+---and `dojob` passes the results to `endcallback`. A full queue finishes other jobs first.
 function Threads:addjob(...)
   expectRunning(self)
   return add(self, laneOf(self, (...)), select(self.__specific and 2 or 1, ...))

@@ -1,7 +1,7 @@
 -- The loop of a pool's thread.
 --
--- A job is a packed call, then its ticket. An answer is the packed results or an error message, then
--- the ticket, the thread's number and whether the job succeeded.
+-- A job is a packed call, then its ticket. An answer is the packed results or an error message,
+-- then the ticket, the thread's number and whether the job succeeded.
 
 local Queue = require 'cltorch.threads.queue'
 local messages = require 'cltorch.threads.messages'
@@ -14,7 +14,7 @@ local function perform(serializer, job)
 end
 
 local function traceback(problem)
-  return debug.traceback(tostring(problem), 2)
+  return (debug.traceback(tostring(problem), 2))
 end
 
 -- Returns false once the pool has closed.
