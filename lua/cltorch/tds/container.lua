@@ -9,22 +9,15 @@ local values = require 'cltorch.threads.values'
 
 local handles = values.handles
 
-local container = {
-  ---The functions that a real Torch7's threads.sharedserialize calls.
-  C = {},
-  ---How many entries `tostring` shows.
-  SHOWN = 20,
-}
+local container = {}
+
+---How many entries `tostring` shows.
+container.SHOWN = 20
 
 ---@param self ffi.cdata*
 ---@return userdata handle
 function container.handle(self)
-  local handle = handles[self]
-  if handle then return handle end
-  -- That serializer makes its instances from an address.
-  handle = type(self) == 'cdata' and native.threads.find(torch.pointer(self))
-  handles[self] = handle or error('a tds container expected, got ' .. torch.type(self), 3)
-  return handle
+  return handles[self] or error('a tds container expected, got ' .. torch.type(self), 3)
 end
 
 ---@param name string such as 'Hash'
@@ -49,14 +42,6 @@ function container.define(name, cName, class, fill)
     return values.import(native.tds[name]())
   end
   class.__version = 0
-
-  local prefix = cName:match('^tds_%a+')
-  container.C[prefix .. '_retain'] = function(self)
-    native.threads.retain(container.handle(self))
-  end
-  container.C[prefix .. '_free'] = function(self)
-    native.threads.release(torch.pointer(self))
-  end
 
   local made = constructor(class, function(...)
     local self = class.__factory()
