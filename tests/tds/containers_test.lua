@@ -17,19 +17,16 @@ test('a Hash keeps keys of each type apart, and nil removes one', function()
   local x, inner = torch.ones(2), tds.Vec()
   local hash = tds.Hash { [1] = 'number', ['1'] = 'string', [false] = false, ['a\0b'] = 0 }
   hash[x], hash[inner], hash[0] = 'tensor', 'vec', 'zero'
-  check.equal(
-    {
-      hash[1],
-      hash['1'],
-      hash[false],
-      hash['a\0b'],
-      hash[x],
-      hash[inner],
-      hash[-1 / math.huge],
-      #hash,
-    },
-    { 'number', 'string', false, 0, 'tensor', 'vec', 'zero', 7 }
-  )
+  check.equal({
+    hash[1],
+    hash['1'],
+    hash[false],
+    hash['a\0b'],
+    hash[x],
+    hash[inner],
+    hash[-1 / math.huge],
+    #hash,
+  }, { 'number', 'string', false, 0, 'tensor', 'vec', 'zero', 7 })
   assert(hash[torch.ones(2)] == nil and hash.a == nil and hash[0 / 0] == nil)
   hash[1], hash[x], hash.absent = nil, nil, nil
   check.equal({ #hash, hash[1] }, { 5 })

@@ -3,16 +3,20 @@
 local constructor = require 'cltorch.threads.class'
 local native = require('cltorch.load_native').threads
 
--- Modules with an `install` function. A new state calls it if this one has loaded the module.
-local INHERITED = { 'cltorch.launcher.modules', 'cltorch.cuda' }
+-- A module, and the code that sets a new state up like one that has loaded it.
+local INHERITED = {
+  { 'cltorch.launcher', "require('cltorch.torch.lua52').replaceFunctions()" },
+  { 'cltorch.launcher', "require('cltorch.launcher.modules').install()" },
+  { 'cltorch.cuda', "require('cltorch.cuda').install()" },
+}
 
 local function prologue()
   local lines = {
     ('package.path, package.cpath = %q, %q'):format(package.path, package.cpath),
     "require 'cltorch.threads'",
   }
-  for _, name in ipairs(INHERITED) do
-    if package.loaded[name] then table.insert(lines, ('require(%q).install()'):format(name)) end
+  for _, row in ipairs(INHERITED) do
+    if package.loaded[row[1]] then table.insert(lines, row[2]) end
   end
   return table.concat(lines, '\n')
 end
