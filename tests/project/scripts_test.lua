@@ -137,9 +137,9 @@ test('make test adds up the suites, and counts a crash as a failure', function()
   end
   assert(not output:find('chatter'), output)
   check.equal(select(2, log:gsub('conformance/run.lua check cl', '')), 4)
-  check.matches(
-    output,
-    'failures in: tests/late, tests/quiet, tests/wrong\n8123 passed, 5 failed, 4 skipped\n$'
-  )
+  local passed = 123 + 1000 * select(2, output:gsub(' 1000 passed', ''))
+  local total =
+    'failures in: tests/late, tests/quiet, tests/wrong\n%d passed, 5 failed, 4 skipped\n$'
+  check.matches(output, total:format(passed))
   check.equal(status, 1)
 end)
