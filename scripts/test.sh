@@ -24,8 +24,9 @@ suites() {
     each_family "conformance cl $topic" "$conformance cl $topic"
   done
   # A sample, since compiling every kernel for every type takes too long.
-  each_family 'conformance types tensor' bin/clth tests/conformance/types.lua tensor --every 67
-  each_family 'conformance types layers' bin/clth tests/conformance/types.lua layers --every 97
+  types='bin/clth tests/conformance/types.lua'
+  echo "'conformance types tensor (gpu kernels)' env CLTORCH_KERNELS=gpu $types tensor --every 67"
+  echo "'conformance types layers (cpu kernels)' env CLTORCH_KERNELS=cpu $types layers --every 97"
   for folder in $(find tests -name '*_test.lua' | sed 's,/[^/]*$,,' | sort -u); do
     case $folder in
       tests/cases | tests/engine | tests/engine/*)

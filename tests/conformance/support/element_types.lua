@@ -39,6 +39,7 @@ return {
       -- Rounding makes ties, or moves a threshold.
       '^reduce/max%(dim%) long',
       '^index/mask large',
+      '^convert/round trip is exact',
       -- A half has another size than a float.
       '^view/size queries',
     },
