@@ -1,6 +1,9 @@
-//! File formats. All but `.t7` work on bytes in memory, which the Lua side reads and writes.
+//! File formats. `.t7`, HDF5 and Caffe files may outgrow memory, and are read from disk in pieces.
+//! The others work on bytes in memory, which the Lua side reads and writes.
 
+pub mod caffe;
 pub mod elements;
+pub mod hdf5;
 pub mod picture;
 pub mod safetensors;
 pub mod t7;
