@@ -51,6 +51,7 @@ end)
 
 testWithPath('rows are appended, also after reopening and in another type', function(path)
   local rows = torch.range(1, 30):float():view(10, 3)
+  check.writeFile(path, '')
   local file = hdf5.open(path)
   file:write('set/x', rows:sub(1, 3), chunked(2, 2):setDeflate())
   local dataset = file:read('set/x')
@@ -93,6 +94,7 @@ testWithPath('a refused write changes nothing', function(path)
   cycle.self = cycle
   for cause, call in pairs {
     ['exists already'] = { 'write', 'plain', x },
+    ['must be UTF%-8'] = { 'write', 'caf\233', x },
     ['not a group'] = { 'write', 'plain/x', x },
     ["'/t/b' .* got a string"] = { 'write', 't', { a = x, b = 'text' } },
     ['contains itself'] = { 'write', 't', cycle },

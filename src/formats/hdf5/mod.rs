@@ -88,11 +88,13 @@ fn is_absent(error: &Hdf5Error) -> bool {
 impl File {
     fn open(path: PathBuf, mode: Mode) -> Result<Self> {
         let options = H5File::options();
+        // As `os.tmpname` leaves it.
+        let is_blank = Stamp::of(&path).is_some_and(|stamp| stamp.len == 0);
         // HDF5 1.8 is the version that torch-hdf5 runs on. Its readers take no lock.
         let inner = match mode {
             Mode::Read => options.no_locking().open(&path),
-            Mode::Update => options.best_effort_locking().open_rw(&path),
-            Mode::Create => options.best_effort_locking().libver(LibverBound::V18).create(&path),
+            Mode::Update if !is_blank => options.best_effort_locking().open_rw(&path),
+            _ => options.best_effort_locking().libver(LibverBound::V18).create(&path),
         }?;
         let (stamp, owner) = (Stamp::of(&path), Process::current());
         Ok(Self { inner, path, stamp, owner, datasets: Mutex::default() })

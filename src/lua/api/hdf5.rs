@@ -36,8 +36,15 @@ fn file(call: &Call) -> Result<Arc<File>> {
     handles::get(call.size(0)?)
 }
 
+fn member(call: &Call) -> Result<String> {
+    match String::from_utf8(call.bytes(1)) {
+        Ok(name) if !name.contains('\0') => Ok(name),
+        _ => bail!("a name must be UTF-8, with no zero byte"),
+    }
+}
+
 fn dataset(call: &Call) -> Result<Dataset> {
-    file(call)?.dataset(&call.text(1))
+    file(call)?.dataset(&member(call)?)
 }
 
 /// A table of sizes or offsets.
@@ -48,7 +55,7 @@ fn extents(call: &Call, position: usize) -> Result<Vec<u64>> {
 }
 
 fn kind(call: &Call) -> Result<Option<&'static str>> {
-    Ok(file(call)?.kind(&call.text(1))?.map(|kind| match kind {
+    Ok(file(call)?.kind(&member(call)?)?.map(|kind| match kind {
         Kind::Group => "group",
         Kind::Dataset => "dataset",
     }))
@@ -81,15 +88,15 @@ fn source(call: &Call) -> Result<View> {
 fn write(call: &Call) -> Result<()> {
     let deflate = call.has(4).then(|| call.number(4) as u32);
     let storage = Storage { chunk: extents(call, 3)?, deflate };
-    file(call)?.write(&call.text(1), source(call)?.host(), &storage)
+    file(call)?.write(&member(call)?, source(call)?.host(), &storage)
 }
 
 const ROWS: &[Row] = rows! {
     "open", "text text", |c| open(c);
     "close", "n", |c| handles::close(c.size(0)?);
     "kind", "n text", |c| kind(c);
-    "members", "n text", |c| Ok(list(file(c)?.members(&c.text(1))?, Reply::from));
-    "requireGroup", "n text", |c| file(c)?.require_group(&c.text(1));
+    "members", "n text", |c| Ok(list(file(c)?.members(&member(c)?)?, Reply::from));
+    "requireGroup", "n text", |c| file(c)?.require_group(&member(c)?);
     "shape", "n text", |c| Ok(list(dataset(c)?.shape()?, Reply::from));
     "elementType", "n text", |c| Ok(dataset(c)?.dtypes()?.0.name());
     "read", "n text", |c| read(c, None);
@@ -97,7 +104,7 @@ const ROWS: &[Row] = rows! {
         read(c, Some(Region { starts: extents(c, 2)?, counts: extents(c, 3)? }))
     };
     "write", "n text any table n?", |c| write(c);
-    "append", "n text any", |c| file(c)?.append(&c.text(1), source(c)?.host());
+    "append", "n text any", |c| file(c)?.append(&member(c)?, source(c)?.host());
 };
 
 pub const GROUPS: &[Group] = &[structure(&[("hdf5", Style::Function)], ROWS)];
