@@ -101,10 +101,28 @@ test("MATLAB's header is skipped, and a cell array holds what it refers to", fun
   file:close()
 end)
 
-test('an open file can be serialised, as a job for a thread is', function()
+test('a serialised copy of an open file shares it', function()
   local file = open('h5py.h5')
   local copy = torch.deserialize(torch.serialize(file))
   check.equal(copy:read('tokens'):all(), { 1, 70000, 3 })
   file:close()
   check.raises('the file is closed', copy.read, copy, 'tokens')
+end)
+
+test('workers read one file at once', function()
+  local file, sum = open('old.h5'), 0
+  local pool = require('threads').Threads(2, function()
+    require 'hdf5'
+  end)
+  for row = 1, 30 do
+    pool:addjob(function()
+      return file:read('layouts/gzip'):partial(row % 3 + 1, { 1, 4 }, { 1, 5 }):sum()
+    end, function(part)
+      sum = sum + part
+    end)
+  end
+  pool:synchronize()
+  pool:terminate()
+  check.equal(sum, 10 * torch.range(0, 59):sum())
+  file:close()
 end)

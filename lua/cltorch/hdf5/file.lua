@@ -36,9 +36,9 @@ function File.open(filename, mode)
 
   local ok, handle = pcall(native.open, name, access)
   if not ok then fail('open', name, handle) end
-  local root =
-    torch.setmetatable({ _handle = handle, _filename = name, _path = '/' }, 'hdf5.HDF5Group')
-  return torch.setmetatable({ _rootGroup = root }, 'hdf5.HDF5File')
+  local root = { _handle = handle, _filename = name, _path = '/' }
+  setmetatable(root, torch.getmetatable('hdf5.HDF5Group'))
+  return setmetatable({ _rootGroup = root }, torch.getmetatable('hdf5.HDF5File'))
 end
 
 for _, method in ipairs { 'read', 'all', 'write', 'append' } do

@@ -44,7 +44,7 @@ function object.find(self, path)
   local location = object.locate(self, path)
   local kind = object.call(location, 'kind')
   local class = ({ group = 'hdf5.HDF5Group', dataset = 'hdf5.HDF5DataSet' })[kind]
-  return class and torch.setmetatable(location, class)
+  return class and setmetatable(location, torch.getmetatable(class))
 end
 
 ---@return hdf5.HDF5Group|hdf5.HDF5DataSet

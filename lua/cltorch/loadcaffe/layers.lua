@@ -78,7 +78,7 @@ local function splitGroups(whole, groups)
   local inputs, outputs = whole.nInputPlane / groups, whole.nOutputPlane / groups
   local branches = nn.ConcatTable()
   for group = 1, groups do
-    local part = torch.setmetatable({}, torch.type(whole))
+    local part = torch.factory(torch.type(whole))()
     for field, value in pairs(whole) do
       local isParameter = torch.isTensor(value) and value:dim() > 0
       part[field] = isParameter and value:narrow(1, (group - 1) * outputs + 1, outputs) or value
