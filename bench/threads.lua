@@ -20,7 +20,8 @@ local function writePicture(path)
   image.save(path, picture)
 end
 
-local function picturesPerSecond(pool, path)
+-- Returns pictures a second, and milliseconds of processor time for each.
+local function measure(pool, path)
   local timer, count, size = torch.Timer(), 0, BATCH
   for _ = 1, BATCHES do
     pool:addjob(function()
@@ -34,12 +35,13 @@ local function picturesPerSecond(pool, path)
     end)
   end
   pool:synchronize()
-  return count / timer:time().real
+  local time = timer:time()
+  return count / time.real, 1000 * (time.user + time.sys) / count
 end
 
 local function decode()
   local stem = os.tmpname()
-  local path, pools, best = stem .. '.jpg', {}, { 0, 0 }
+  local path, pools, best, least = stem .. '.jpg', {}, { 0, 0 }, { math.huge, math.huge }
   writePicture(path)
   for count = 1, 2 do
     pools[count] = threads.Threads(count, function()
@@ -49,13 +51,15 @@ local function decode()
   end
   for _ = 1, ROUNDS do
     for count, pool in ipairs(pools) do
-      best[count] = math.max(best[count], picturesPerSecond(pool, path))
+      local rate, cost = measure(pool, path)
+      best[count], least[count] = math.max(best[count], rate), math.min(least[count], cost)
     end
   end
   os.remove(path)
   os.remove(stem)
   local line = 'pictures a second: %.0f on one thread, %.0f on two (%.2f times)'
   print(line:format(best[1], best[2], best[2] / best[1]))
+  print(('processor time for a picture: %.2f ms and %.2f ms'):format(least[1], least[2]))
 end
 
 local function residentMegabytes()
