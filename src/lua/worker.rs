@@ -89,6 +89,7 @@ impl Worker {
     /// `report` is called on the new thread, if its code fails.
     pub fn spawn(code: Vec<u8>, report: impl FnOnce(&Error) + Send + 'static) -> Result<Self> {
         guard_exit();
+        keep_freed_memory();
         let outcome = Arc::<Monitor<_>>::default();
         let (result, member) = (Arc::clone(&outcome), Member::join());
         RUNNING.fetch_add(1, Ordering::SeqCst);
@@ -115,6 +116,18 @@ impl Worker {
             self.outcome.wait(|outcome| outcome.as_mut().map(|o| std::mem::replace(o, Ok(()))))?;
         self.thread.take().map(JoinHandle::join);
         outcome
+    }
+}
+
+/// A collection frees a worker's garbage all at once. glibc would return it to the system, and the
+/// faults that bring it back cost a loader a fifth of its time, under a lock that all threads share.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these are numbers that steer later calls. Setting one stops glibc adapting the others.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TOP_PAD, 64 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
     }
 }
 
