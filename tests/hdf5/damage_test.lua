@@ -32,6 +32,20 @@ local SCRIPT = [[
   io.write(refused)
 ]]
 
+test('a chunk size that was damaged takes no memory', function()
+  require 'hdf5'
+  local chunk = '\2\0\0\0\3\0\0\0\4\0\0\0\4\0\0\0'
+  local whole = check.readFile(check.root .. '/tests/hdf5/files/old.h5')
+  local damaged = whole:gsub(chunk:gsub('%z', '%%z'), '\0\0\0\4' .. chunk:sub(5))
+  check.withFolder(function(folder)
+    check.writeFile(folder .. '/x.h5', damaged)
+    local file = hdf5.open(folder .. '/x.h5', 'r')
+    local dataset = file:read('layouts/unlimited')
+    check.raises('a chunk claims 3221225472 bytes', dataset.partial, dataset, 1, 1, 1)
+    file:close()
+  end)
+end)
+
 for _, name in ipairs { 'old.h5', 'new.h5' } do
   test('damage to ' .. name .. ' is an error at worst', function()
     check.withFolder(function(folder)

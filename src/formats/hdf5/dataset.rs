@@ -1,11 +1,10 @@
 //! Reads a dataset, whole or in part.
 
-use std::fs;
 use std::sync::Arc;
 
 use rust_hdf5::{DatatypeMessage as Stored, H5Dataset, ReadNumeric};
 
-use super::{File, Region, with_transfer_type};
+use super::{File, Region, limits, with_transfer_type};
 use crate::dtype::{DType, Element};
 use crate::error::{Error, Result, bail, ensure};
 use crate::host::{Array, Cursor, Position};
@@ -13,13 +12,6 @@ use crate::interrupt;
 use crate::layout::Layout;
 use crate::tensor::Tensor;
 use crate::view::Place;
-
-/// Above deflate's limit of 1032 to 1.
-const BEST_COMPRESSION: u64 = 2048;
-/// Chunks that were never written take no room, so a dataset may have this many bytes in any file.
-const ALWAYS_PLAUSIBLE: u64 = 1 << 28;
-/// The bytes that a string takes in memory beyond its own.
-const STRING_OVERHEAD: u64 = 128;
 
 /// Strings and references are in row-major order.
 pub enum Contents {
@@ -65,29 +57,13 @@ impl Dataset {
         })
     }
 
-    /// A damaged size must not be believed before memory is taken for it.
-    fn expect_plausible(&self, file: &File) -> Result<()> {
-        let count = Region::whole(self.shape()?).count();
-        let bytes = count.saturating_mul(self.inner.element_size() as u64);
-        let overhead =
-            if self.dtypes().is_ok() { 0 } else { count.saturating_mul(STRING_OVERHEAD) };
-        if bytes.saturating_add(overhead) > ALWAYS_PLAUSIBLE {
-            let room = fs::metadata(&file.path).map_or(u64::MAX, |status| status.len());
-            let ratio = if self.inner.is_chunked() { BEST_COMPRESSION } else { 1 };
-            ensure!(
-                bytes / ratio <= room,
-                "it claims {bytes} bytes in a file of {room}, so it is damaged or mostly unwritten"
-            );
-        }
-        Ok(())
-    }
-
     /// Reads a region that lies inside the dataset, or else all of it.
     pub fn read(&self, file: &File, region: Option<Region>) -> Result<Contents> {
-        if region.is_none() || self.dtypes().is_err() {
-            self.expect_plausible(file)?;
+        let (whole, are_numbers) = (Region::whole(self.shape()?), self.dtypes().is_ok());
+        if region.is_none() || !are_numbers {
+            limits::check_whole(&file.path, &self.inner, whole.count(), are_numbers)?;
         }
-        let region = region.map_or_else(|| self.shape().map(Region::whole), Ok)?;
+        let region = region.unwrap_or(whole);
         Ok(match self.stored {
             Stored::FixedString { .. } | Stored::VarLenString { .. } => {
                 Contents::Strings(self.read_strings(&region)?)

@@ -2,6 +2,7 @@
 
 mod dataset;
 pub mod handles;
+mod limits;
 mod region;
 mod writing;
 
@@ -104,7 +105,7 @@ impl File {
         Ok(self.inner.close_no_sync()?)
     }
 
-    fn open_dataset(&self, name: &str) -> rust_hdf5::Result<Arc<H5Dataset>> {
+    fn open_dataset(&self, name: &str) -> Result<Arc<H5Dataset>> {
         let mut datasets = self.datasets.lock();
         if let Some(dataset) = datasets.get(name) {
             return Ok(Arc::clone(dataset));
@@ -113,6 +114,7 @@ impl File {
             datasets.clear();
         }
         let dataset = Arc::new(self.inner.dataset(name)?);
+        limits::check_chunk(&self.path, &dataset)?;
         datasets.insert(name.into(), Arc::clone(&dataset));
         Ok(dataset)
     }
@@ -123,10 +125,13 @@ impl File {
 
     /// None if the name leads nowhere, or to a stored type.
     pub fn kind(&self, name: &str) -> Result<Option<Kind>> {
+        if self.datasets.lock().contains_key(name) {
+            return Ok(Some(Kind::Dataset));
+        }
         let Err(as_group) = self.inner.root_group().group(name) else {
             return Ok(Some(Kind::Group));
         };
-        match self.open_dataset(name) {
+        match self.inner.dataset(name) {
             Ok(_) => Ok(Some(Kind::Dataset)),
             Err(error) if is_absent(&error) && is_absent(&as_group) => Ok(None),
             Err(_) if self.inner.named_datatype(name).is_ok() => Ok(None),
