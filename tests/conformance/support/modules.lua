@@ -53,7 +53,11 @@ local VALUES = {
     end)
   end,
   belowZero = function(t, sizes)
-    return t.distinct(unpack(sizes)):add(-2)
+    -- Shifted before the conversion, so that rounding makes the same ties on host and device.
+    local values = t.distinct(unpack(sizes)):float():add(-2):storage()
+    return t.generate(sizes, function(i)
+      return values[i]
+    end)
   end,
   -- Indices in [1, c], as a tensor of the type under test and as a host LongTensor.
   ids = function(t, sizes, s)
