@@ -32,17 +32,28 @@ local SCRIPT = [[
   io.write(refused)
 ]]
 
-test('a chunk size that was damaged takes no memory', function()
-  require 'hdf5'
-  local chunk = '\2\0\0\0\3\0\0\0\4\0\0\0\4\0\0\0'
+-- Calls body with a dataset of old.h5, in which all such bytes have been replaced.
+local function withDamage(bytes, replacement, body)
   local whole = check.readFile(check.root .. '/tests/hdf5/files/old.h5')
-  local damaged = whole:gsub(chunk:gsub('%z', '%%z'), '\0\0\0\4' .. chunk:sub(5))
   check.withFolder(function(folder)
-    check.writeFile(folder .. '/x.h5', damaged)
-    local file = hdf5.open(folder .. '/x.h5', 'r')
-    local dataset = file:read('layouts/unlimited')
-    check.raises('a chunk claims 3221225472 bytes', dataset.partial, dataset, 1, 1, 1)
+    check.writeFile(folder .. '/x.h5', (whole:gsub(bytes:gsub('%z', '%%z'), replacement)))
+    local file = require('hdf5').open(folder .. '/x.h5', 'r')
+    body(file:read('layouts/unlimited'))
     file:close()
+  end)
+end
+
+test('a chunk size that was damaged takes no memory', function()
+  local chunk = '\2\0\0\0\3\0\0\0\4\0\0\0\4\0\0\0'
+  withDamage(chunk, '\0\0\0\4' .. chunk:sub(5), function(dataset)
+    check.raises('a chunk claims 3221225472 bytes', dataset.partial, dataset, 1, 1, 1)
+  end)
+end)
+
+test('a number of rows that was damaged takes no time', function()
+  local shape = '\3' .. ('\0'):rep(7) .. '\4' .. ('\0'):rep(7) .. '\5'
+  withDamage(shape, '\0\0\8' .. shape:sub(4), function(dataset)
+    check.raises('too small for %d+ chunks', dataset.all, dataset)
   end)
 end)
 

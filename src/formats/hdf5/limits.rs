@@ -14,11 +14,17 @@ const BEST_COMPRESSION: u64 = 2048;
 const ALWAYS_PLAUSIBLE: u64 = 1 << 28;
 /// The bytes that a string takes in memory beyond its own.
 const STRING_OVERHEAD: u64 = 128;
+/// Each chunk takes time, and a written one takes bytes of its file. Any file may claim this many.
+const FEW_CHUNKS: u64 = 1 << 16;
 /// A smaller chunk is not worth checking.
 const LARGE_CHUNK: u64 = 1 << 24;
 
+fn room_in(path: &Path) -> u64 {
+    fs::metadata(path).map_or(u64::MAX, |status| status.len())
+}
+
 fn expect_room(path: &Path, dataset: &H5Dataset, what: &str, bytes: u64) -> Result<()> {
-    let room = fs::metadata(path).map_or(u64::MAX, |status| status.len());
+    let room = room_in(path);
     let ratio = if dataset.is_chunked() { BEST_COMPRESSION } else { 1 };
     ensure!(
         bytes / ratio <= room,
@@ -33,6 +39,13 @@ pub fn check_whole(path: &Path, dataset: &H5Dataset, count: u64, are_numbers: bo
     let in_memory = if are_numbers { size } else { size + STRING_OVERHEAD };
     if count.saturating_mul(in_memory) > ALWAYS_PLAUSIBLE {
         expect_room(path, dataset, "it", count.saturating_mul(size))?;
+    }
+    if let Some(chunk) = dataset.chunk_dims() {
+        let chunks = count / Region::whole(chunk).count().max(1);
+        ensure!(
+            chunks <= FEW_CHUNKS || chunks <= room_in(path),
+            "its file is too small for {chunks} chunks, so it is damaged or mostly unwritten"
+        );
     }
     Ok(())
 }
