@@ -17,6 +17,12 @@
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
 
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define IS_CLANG_FOR_CPU 1
+#else
+#define IS_CLANG_FOR_CPU 0
+#endif
+
 #if WIDTH == 1
 #define WIDE(name) name
 #define load_whole(p) (*(p))
@@ -29,7 +35,12 @@
 #define load_whole(p) WIDE(vload)(0, p)
 #define store_whole(value, p) WIDE(vstore)(value, 0, p)
 #define FIRST_LANE(x) (x).s0
+// PoCL's `any` looks at the lanes one by one.
+#if IS_CLANG_FOR_CPU && __clang_major__ >= 14
+#define ANY(condition) (__builtin_reduce_or(condition) < 0)
+#else
 #define ANY(condition) any(condition)
+#endif
 #if WIDTH == 8
 #define LANES ((integers)(0, 1, 2, 3, 4, 5, 6, 7))
 #else
@@ -77,7 +88,7 @@ typedef vector aligned_block;
 #endif
 
 // PoCL's own `prefetch` does nothing.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if IS_CLANG_FOR_CPU
 #define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))
 #else
 #define PREFETCH(p)
@@ -127,6 +138,23 @@ INLINE void store(vector value, global scalar *p, uint stride, uint n) {
 INLINE vector first_lanes(vector value, uint n, scalar rest) {
   return LANES < (integer)min(n, (uint)WIDTH) ? value : (vector)(rest);
 }
+
+// On vectors of doubles, PoCL's `pow` mixes up the lanes and its `fmod` may never return.
+#if WIDTH > 1 && SCALAR_BITS == 64 && !IS_INTEGER
+#define DEFINE_BY_LANES(name, function)                                                   \
+  OUTLINE vector name(vector a, vector b) {                                               \
+    scalar x[WIDTH], y[WIDTH];                                                            \
+    store_whole(a, x);                                                                    \
+    store_whole(b, y);                                                                    \
+    _Pragma("unroll 1") for (uint i = 0; i < WIDTH; i++) x[i] = function(x[i], y[i]);     \
+    return load_whole(x);                                                                 \
+  }
+DEFINE_BY_LANES(raised, pow)
+DEFINE_BY_LANES(modulo, fmod)
+#else
+#define raised pow
+#define modulo fmod
+#endif
 
 // Defines `scalar name(vector value)`, which combines the lanes.
 #define DEFINE_LANE_REDUCTION(name, combine)                             \

@@ -57,7 +57,7 @@ INLINE vector shift_right(vector value, vector by, vector bits) {
   INLINE vector name(vector angles) {                                  \
     const integers is_small = fabs(angles) < SMALL_ANGLE;              \
     const vector results = function(is_small ? angles : ZERO);         \
-    return all(is_small) ? results : name##_by_lanes(angles, results); \
+    return ANY(~is_small) ? name##_by_lanes(angles, results) : results; \
   }
 
 DEFINE_CIRCULAR(sine, sin)

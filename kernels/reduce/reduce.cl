@@ -138,20 +138,22 @@ kernel void reduce(ARGUMENTS) {
         const uint3 starts = cells + locate(&p.folded, 1, row);
         done += stop - begin;
 
-#define AT(i, n, exponent)                                                                  \
+#define AT(i, n, shift, exponent)                                                           \
   term(OPERANDS(starts.y + (i) * a_step, starts.z + (i) * b_step, inner.strides, n),        \
        LANES + (integer)(i), p.power, shift, exponent)
         vector sums[4] = {IDENTITY, IDENTITY, IDENTITY, IDENTITY};
         uint i = begin + MEMBER * WIDTH;
-        for (; i + 3 * hop + WIDTH <= stop; i += 4 * hop) {
+        // A second try is rare, and takes the slow loop alone.
+        const uint quick_stop = FIRST_LANE(shift) == 0 ? stop : 0;
+        for (; i + 3 * hop + WIDTH <= quick_stop; i += 4 * hop) {
 #pragma unroll
           for (uint k = 0; k < 4; k++) {
-            sums[k] = combine(sums[k], AT(i + k * hop, WIDTH, &exponent), &exponent);
+            sums[k] = combine(sums[k], AT(i + k * hop, WIDTH, ZERO, &exponent), &exponent);
           }
         }
         for (; i < stop; i += hop) {
           vector exponents = ZERO;
-          const vector terms = first_lanes(AT(i, stop - i, &exponents), stop - i, NEUTRAL);
+          const vector terms = first_lanes(AT(i, stop - i, shift, &exponents), stop - i, NEUTRAL);
           if (NORMALIZES) exponent += first_lanes(exponents, stop - i, 0);
           sums[0] = combine(sums[0], terms, &exponent);
         }

@@ -26,6 +26,7 @@ pub use devices::Devices;
 pub use fault::Fault;
 use settings::{Fusion, Settings};
 use tape::Tape;
+pub use transfer::MAX_MIRRORED;
 pub use tuning::{Family, Tuning};
 
 /// Cells of a buffer. The layout lies inside it.

@@ -11,7 +11,7 @@ use crate::layout::Layout;
 
 /// Transfers of up to this many elements stay on the host as the buffer's mirror. Larger ones go
 /// straight to or from the tensor's memory, if it has the same type.
-const MAX_MIRRORED: usize = 1 << 16;
+pub const MAX_MIRRORED: usize = 1 << 16;
 /// A buffer this small is read whole, since its other elements are likely to be asked for next.
 const READ_WHOLE: usize = 1 << 10;
 

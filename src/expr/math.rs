@@ -37,9 +37,9 @@ elementwise! { "math":
     ACOS "acos" (a) = a.acos(), "acos(a)", on: [-1.0, 1.0], lua: ["acos" UNARY];
     ATAN "atan" (a) = a.atan(), "atan(a)", lua: ["atan" UNARY];
     ATAN2 "atan2" (a, b) = a.atan2(b), "atan2(a, b)", lua: ["atan2" ["out src T", "n n"]];
-    POW "pow" (a, b) = a.powf(b), "pow(a, b)", int: integer_power(a, b) => "integer_power(a, b)",
+    POW "pow" (a, b) = a.powf(b), "raised(a, b)", int: integer_power(a, b) => "integer_power(a, b)",
         on: POSITIVE, lua: ["pow" ["out src x", "out x T", "n n"], "cpow" BY_TENSOR];
-    FMOD "fmod" (a, b) = a % b, "fmod(a, b)",
+    FMOD "fmod" (a, b) = a % b, "modulo(a, b)",
         int: truncated_remainder(a, b) => "truncated_remainder(a, b)",
         lua: ["fmod|mod" BY_NUMBER, "cfmod|cmod" BY_TENSOR];
     SHIFT_LEFT "lshift" (a, b) = a * b.exp2(), "a * exp2(b)",

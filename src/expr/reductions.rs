@@ -127,7 +127,7 @@ reductions! {
         int: i64::from(a != b);
     /// In units of `b`, which is the magnitude with the greatest term.
     POWER_SUM (a, b; at): Sum Bounded = ratio(a.abs(), b).powf(at.power),
-        "fabs(a) == b ? ONE : pow(fabs(a) / b, (vector)(power))";
+        "fabs(a) == b ? ONE : raised(fabs(a) / b, (vector)(power))";
     /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
     FIRST_MATCH (a, b; at): Min Bounded =
         if a == b || a.is_nan() { at.position as f64 } else { f64::INFINITY },

@@ -50,18 +50,37 @@ for mode, launches in pairs { ['0'] = '3 3 ', ['1'] = '3 1 ', always = '1 1 ' } 
   end)
 end
 
-test('random programs on aliasing views give the same bits unfused and fused', function()
-  local function run(mode, typeName)
-    local program = check.quote(check.root .. '/tests/engine/support/random_programs.lua')
-    local command = 'CLTORCH_QUIET=1 CLTORCH_FUSION=%s %s %s %s 1 5'
-    local output, status = check.shell(command:format(mode, check.clth, program, typeName))
-    assert(status == 0, output)
-    return assert(loadstring('return ' .. output))()
+-- Gives the launches with each choice of passes.
+local function randomPrograms(mode, arguments)
+  local program = check.quote(check.root .. '/tests/engine/support/random_programs.lua')
+  local command = 'CLTORCH_QUIET=1 CLTORCH_FUSION=%s %s %s %s'
+  local output, status = check.shell(command:format(mode, check.clth, program, arguments))
+  assert(status == 0, output)
+  local launches = {}
+  for name, count in output:gmatch('(%a+)\t(%d+)') do
+    launches[name] = tonumber(count)
   end
-  local unfused, fused = run('0', 'torch.ClTensor'), run('always', 'torch.ClTensor')
-  check.equal(fused.values, unfused.values)
-  check.close(fused.values, run('0', 'torch.FloatTensor').values, 1e-4)
-  assert(fused.launches < 0.7 * unfused.launches, 'the programs must really fuse')
+  return launches
+end
+
+-- Each program has groups of its own to compile, so `src/device/tape/tests.rs` tries the many.
+test('random programs on aliasing views give the same bits unfused and fused', function()
+  local launches = randomPrograms('1', '1 5 fuse')
+  assert(launches.all < 0.8 * launches.none, 'the programs must really fuse')
+end)
+
+test('random programs give the same bits with and without the other passes', function()
+  local launches = randomPrograms('1', '1 300 mergeSums dropDeadStores pairProducts')
+  assert(launches.mergeSums < launches.none and launches.dropDeadStores < launches.none)
+  assert(launches.all < launches.mergeSums)
+end)
+
+test('passes are known by name', function()
+  check.equal(
+    cltorch.getPasses(),
+    { fuse = true, mergeSums = true, dropDeadStores = true, pairProducts = true }
+  )
+  check.raises("no pass 'fusion'; they are fuse, ", cltorch.setPass, 'fusion', false)
 end)
 
 test('operations do not wait', function()

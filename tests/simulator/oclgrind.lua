@@ -12,15 +12,18 @@ local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinli
 
 -- Kernels that a family has no use for.
 local UNUSED =
-  { cpu = { scatter_sorted = true }, gpu = { lstm = true, pack_factor = true, gemm_kept = true } }
+  { cpu = { scatter_sorted = true }, gpu = { lstm = true, pack_factor = true, gemm_packed = true } }
 
 local function kernelNames()
   local names = {}
-  for file in paths.files(check.root .. '/kernels', '%.cl$') do
-    for name in check.readFile(check.root .. '/kernels/' .. file):gmatch('kernel void ([%w_]+)') do
+  for file in
+    check.shell('find ' .. check.quote(check.root .. '/kernels') .. ' -type f'):gmatch('[^\n]+')
+  do
+    for name in check.readFile(file):gmatch('kernel void ([%w_]+)') do
       names[name] = file
     end
   end
+  assert(names.elementwise, 'no kernels were found')
   return names
 end
 

@@ -1,38 +1,38 @@
 -- Element-wise operations, alone and fused.
 
+local native = require 'cltorch.load_native'
+
 local NAN, INF = 0 / 0, math.huge
 
--- Stands for another tensor.
-local OTHER = {}
-
--- {name, argument...}
--- stylua: ignore
-local OPERATIONS = {
-  { 'abs' }, { 'neg' }, { 'sign' }, { 'cinv' }, { 'sqrt' }, { 'rsqrt' },
-  { 'ceil' }, { 'floor' }, { 'round' }, { 'trunc' }, { 'frac' },
-  { 'exp' }, { 'log' }, { 'log1p' }, { 'sigmoid' }, { 'tanh' }, { 'sinh' }, { 'cosh' },
-  { 'sin' }, { 'cos' }, { 'tan' }, { 'asin' }, { 'acos' }, { 'atan' }, { 'atan2', OTHER },
-  { 'add', 2 }, { 'add', OTHER }, { 'add', -0.5, OTHER }, { 'csub', OTHER }, { 'csub', 3, OTHER },
-  { 'mul', 3 }, { 'div', 7 }, { 'cmul', OTHER }, { 'cdiv', OTHER },
-  { 'pow', 2 }, { 'pow', 3 }, { 'pow', -2 }, { 'pow', 4 }, { 'cpow', OTHER },
-  { 'fmod', 0.25 }, { 'remainder', -0.25 }, { 'lshift', 2 }, { 'rshift', 1 },
-  { 'cmax', OTHER }, { 'cmin', 0.1 }, { 'clamp', -0.3, 0.4 }, { 'lerp', OTHER, 0.25 },
-  { 'addcmul', 2, OTHER, OTHER }, { 'addcdiv', 2, OTHER, OTHER },
-  { 'lt', OTHER }, { 'le', 0 }, { 'gt', OTHER }, { 'ge', 0 }, { 'eq', OTHER }, { 'ne', 0 },
-  { 'fill', 1.5 }, { 'copy', OTHER },
-}
+-- Runs a row of the engine's tables into a window, on operands with other strides.
+local function apply(operation, new, convert, low, high)
+  local operands = {}
+  for i = 1, operation.arity do
+    operands[i] = convert(new.between(low, high, 19, 5)):t()
+  end
+  local base = convert(new.dense(7, 21))
+  native.nn.map(operation.name, base:sub(2, 6, 2, 20), unpack(operands))
+  return base
+end
 
 return function(case)
-  for _, operation in ipairs(OPERATIONS) do
-    case(operation[1], function(new)
-      local x, base = new.window(5, 19)
-      local arguments = { unpack(operation, 2) }
-      for i, argument in ipairs(arguments) do
-        if argument == OTHER then arguments[i] = new.positive(19, 5):t() end
-      end
-      return x[operation[1]](x, unpack(arguments)), base
-    end)
+  for _, operation in ipairs(native.operations()) do
+    if operation.takesFloats then
+      case(operation.name, function(new)
+        return apply(operation, new, new.from, unpack(operation.domain))
+      end)
+    end
+    if operation.takesIntegers then
+      case(operation.name .. ' of integers', function(new)
+        return apply(operation, new, new.integers, 1, 9)
+      end)
+    end
   end
+
+  case('numbers as operands', function(new)
+    local x = new.window(5, 19)
+    return x:add(-0.5, new.positive(19, 5):t()):clamp(-0.3, 0.4):div(7):pow(3)
+  end)
 
   for _, name in ipairs { 'exp', 'log', 'sqrt', 'tanh', 'sigmoid', 'sign', 'cinv' } do
     case(name .. ' of special values', function(new)

@@ -5,6 +5,7 @@ local inputs = require 'cltorch.selftest.inputs'
 local selftest = {}
 
 local TOPICS = { 'elementwise', 'reductions', 'products', 'indexing', 'memory' }
+-- Of each element's own magnitude, or of 1 if that is more.
 local TOLERANCE = 1e-4
 
 local function numbersOf(value)
@@ -14,11 +15,11 @@ local function numbersOf(value)
   return value:double():contiguous():view(-1):totable(), shape
 end
 
-local function agree(expected, actual, slack)
+local function agree(expected, actual)
   if expected == actual or (expected ~= expected and actual ~= actual) then return true end
   return type(expected) == 'number'
     and type(actual) == 'number'
-    and math.abs(expected - actual) <= slack
+    and math.abs(expected - actual) / math.max(1, math.abs(expected)) <= TOLERANCE
 end
 
 -- Returns how the device's result differs from the host's, if it does.
@@ -29,14 +30,8 @@ local function difference(fromHost, fromDevice)
     return ('%s, expected %s'):format(actualShape, expectedShape)
   end
 
-  local peak = 1
-  for _, value in ipairs(expected) do
-    if type(value) == 'number' and math.abs(value) < math.huge then
-      peak = math.max(peak, math.abs(value))
-    end
-  end
   for i = 1, #expected do
-    if not agree(expected[i], actual[i], TOLERANCE * peak) then
+    if not agree(expected[i], actual[i]) then
       return ('element %d is %s, expected %s'):format(i, tostring(actual[i]), tostring(expected[i]))
     end
   end

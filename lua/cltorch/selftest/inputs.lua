@@ -4,9 +4,11 @@
 ---@class cltorch.Inputs
 ---@field dense fun(...: integer): torch.Tensor values in (-1, 1)
 ---@field positive fun(...: integer): torch.Tensor values in (0.5, 1.5)
+---@field between fun(low: number, high: number, ...: integer): torch.Tensor
 ---@field window fun(...: integer): torch.Tensor, torch.Tensor a view, and the tensor around it
 ---@field transposed fun(...: integer): torch.Tensor the first and last dimensions swapped in memory
 ---@field indices fun(limit: integer, ...: integer): torch.Tensor a host LongTensor
+---@field integers fun(values: torch.Tensor): torch.Tensor as 32-bit integers, where they are
 ---@field from fun(values: table|torch.Tensor): torch.Tensor
 
 ---@param typeName string
@@ -21,12 +23,20 @@ return function(typeName, seed)
     return (torch.isTensor(values) and values:clone() or torch.FloatTensor(values)):type(typeName)
   end
 
+  function new.integers(values)
+    return typeName == 'torch.ClTensor' and values:clInt() or values:int()
+  end
+
+  function new.between(low, high, ...)
+    return torch.FloatTensor(...):uniform(generator, low, high):type(typeName)
+  end
+
   function new.dense(...)
-    return torch.FloatTensor(...):uniform(generator, -1, 1):type(typeName)
+    return new.between(-1, 1, ...)
   end
 
   function new.positive(...)
-    return torch.FloatTensor(...):uniform(generator, 0.5, 1.5):type(typeName)
+    return new.between(0.5, 1.5, ...)
   end
 
   -- A write outside the view shows in the tensor around it.

@@ -32,6 +32,12 @@ pub struct Operation<'a> {
     pub inputs: SmallVec<[Input<Cells<'a>>; MAX_ARITY]>,
 }
 
+impl Operation<'_> {
+    pub fn buffers(&self) -> impl Iterator<Item = &Arc<Buffer>> {
+        self.inputs.iter().filter_map(Input::tensor).chain([&self.out]).map(|&(buffer, _)| buffer)
+    }
+}
+
 pub struct Instruction {
     pub op: &'static Op,
     /// Places in the step's accesses.
@@ -62,14 +68,6 @@ impl Step {
 
     pub fn group(&self) -> Option<&Group> {
         if let Work::Map(group) = &self.work { Some(group) } else { None }
-    }
-
-    /// The operation of a step that is one element-wise instruction.
-    pub fn lone_operation(&self) -> Option<Operation<'_>> {
-        let group = self.group()?;
-        let [instruction] = &group.instructions[..] else { return None };
-        let walks = |view: usize| &self.accesses()[view].cells;
-        Some(self.operation(instruction, group.grid.count(), walks))
     }
 
     fn operation<'a>(

@@ -15,6 +15,7 @@ use crate::cl::profile::Switch;
 use crate::error::Result;
 pub use group::{Group, Instruction, Operation};
 pub use passes::PASSES;
+use passes::{FUSE, fuse};
 pub use step::{Access, Lower, MAX_TERMS, Mode, Packed, Step, Sum, Work};
 
 /// The steps, and the multiply-adds, that are recorded before the device gets to start on them.
@@ -30,6 +31,14 @@ pub struct Tape {
     /// Since the passes last ran.
     new_steps: usize,
     new_work: u64,
+}
+
+impl Tape {
+    #[inline]
+    fn count(&mut self, work: u64) {
+        self.new_steps += 1;
+        self.new_work = self.new_work.saturating_add(work);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,9 +73,24 @@ impl Stream {
         }
         step.writes().for_each(|access| access.buffer.note_change());
         self.tape.steps.push(step);
-        self.tape.new_steps += 1;
-        self.tape.new_work = self.tape.new_work.saturating_add(work);
+        self.tape.count(work);
         Ok(())
+    }
+
+    #[inline]
+    fn append_map(&mut self, device: &Device, operation: &Operation, lower: Lower) -> Result<bool> {
+        let (steps, room) = (&mut self.tape.steps, device.info.parameter_bytes);
+        let work = operation.count as u64 * ELEMENT_WORK;
+        let fuses = FUSE.is_on() && !operation.buffers().any(|buffer| buffer.is_lost());
+        if !(fuses && fuse::join_last(steps, operation, room)) {
+            let Some(lone) = Step::map(operation, lower) else { return Ok(false) };
+            if !(fuses && fuse::join_earlier(steps, &lone, operation, room)) {
+                return self.append(device, lone, work).map(|()| true);
+            }
+        }
+        operation.out.0.note_change();
+        self.tape.count(work);
+        Ok(true)
     }
 
     #[inline]
@@ -75,17 +99,19 @@ impl Stream {
             return self.flush(device, Flush::All);
         }
         let Tape { new_steps, new_work, .. } = self.tape;
+        // No pass looks past a launch, so the device may as well start on it.
+        let is_settled = matches!(self.tape.steps.last(), Some(Step { work: Work::Launch(_), .. }));
         let is_full = new_steps >= MAX_NEW_STEPS || new_work >= MAX_NEW_WORK;
         // Whoever watches the launches wants to see each beside the call that caused it.
         let is_watched = Switch::AddFinish.is_on() || Switch::Trace.is_on();
-        if is_full || is_watched { self.flush(device, Flush::Due) } else { Ok(()) }
+        if is_settled || is_full || is_watched { self.flush(device, Flush::Due) } else { Ok(()) }
     }
 
     /// Sends steps to the queue. After a failure the others still go, and the first is raised.
     pub(super) fn send(&mut self, device: &Device, flush: Flush) -> Result<()> {
         let Tape { mut steps, new_steps, .. } = std::mem::take(&mut self.tape);
         if new_steps > 0 && device.fusion != Fusion::Off {
-            steps = passes::rewrite(steps, device.info.parameter_bytes);
+            steps = passes::rewrite(steps);
         }
         if flush == Flush::Due {
             (steps, self.tape.steps) = schedule::split(steps);
@@ -110,6 +136,14 @@ impl Device {
         let stream = &mut *self.stream()?;
         stream.append(self, step, work)?;
         stream.flush_if_full(self)
+    }
+
+    /// False, and nothing is recorded, if no single loop nest serves the operands.
+    #[inline]
+    pub fn record_map(&self, operation: &Operation, lower: Lower) -> Result<bool> {
+        let stream = &mut *self.stream()?;
+        let is_recorded = stream.append_map(self, operation, lower)?;
+        stream.flush_if_full(self).map(|()| is_recorded)
     }
 
     /// Sends the whole tape to the queue.

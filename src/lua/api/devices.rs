@@ -79,12 +79,9 @@ fn set(flag: &AtomicBool, on: bool) -> Result<()> {
 fn set_pass(call: &Call) -> Result<()> {
     let name = call.text(0);
     let Some(pass) = PASSES.iter().find(|pass| pass.name == name) else {
-        bail!(
-            "there is no pass '{name}'; they are {}",
-            PASSES.each_ref().map(|pass| pass.name).join(", ")
-        )
+        bail!("there is no pass '{name}'; they are {}", PASSES.map(|pass| pass.name).join(", "))
     };
-    set(&pass.is_on, call.flag(1))
+    set(&pass.switch, call.flag(1))
 }
 
 fn tuned_tiles(call: &Call) -> Result<Reply> {
@@ -112,7 +109,7 @@ pub const ROWS: &[Row] = rows! {
     "setBenchmark", "value", |c| set(&PREFERENCES.benchmark, c.flag(0));
     "setWinograd", "value", |c| set(&PREFERENCES.winograd, c.flag(0));
     "setPass", "text value", |c| set_pass(c);
-    "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on.load(Relaxed).into())).collect()));
+    "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on().into())).collect()));
     "getTuning", "", |c| tuned_tiles(c);
     "getBenchmark", "", |_| Ok(PREFERENCES.benchmark.load(Relaxed));
     "synchronize|finish", "", |c| c.context.devices.used().iter().try_for_each(|device| device.synchronize());

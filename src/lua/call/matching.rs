@@ -87,11 +87,7 @@ impl Call {
                         .skip(at)
                         .take_while(|value| value.number().is_some())
                         .count();
-                if end + 1 == self.arguments {
-                    self.named_class = self.context.class_named(&self.stack.bytes(end as i32 + 1));
-                }
-                return (end > at)
-                    .then_some((end + usize::from(self.named_class.is_some()), class));
+                return (end > at).then_some((end, class));
             }
             (Takes::Rest, _) => return Some((self.arguments.max(at), class)),
             (Takes::AnyTensor, Value::Object(Object::Tensor(_)))
@@ -131,16 +127,34 @@ impl Call {
             || self.tensors(signature, |takes| takes == Takes::Tensor).all(on_device)
     }
 
-    /// For arguments that fit no signature as they are. A script that mixes ClTensors with their
-    /// masks and indices keeps working when those have cutorch's types: it reads them as floats.
+    /// For arguments that fit no signature as they are.
     #[cold]
     pub fn bind_leniently(&mut self, signatures: &[Signature]) -> Result<usize> {
         let mismatch = self.mismatch(signatures);
+        match self.bind_with_type_name(signatures) {
+            Some(form) => Ok(form),
+            None => self.bind_with_floats(signatures)?.ok_or(mismatch),
+        }
+    }
+
+    /// A call without tensors may end in the type of its result, as `torch.eye(2, 'torch.FloatTensor')`.
+    fn bind_with_type_name(&mut self, signatures: &[Signature]) -> Option<usize> {
+        let has_tensors = (0..self.arguments).any(|at| self.tensor_at(at).is_some());
+        let last = self.arguments.checked_sub(1).filter(|_| !has_tensors)?;
+        self.named_class = Some(self.context.class_named(&self.stack.bytes(last as i32 + 1))?);
+        self.arguments = last;
+        self.values.truncate(last);
+        signatures.iter().position(|signature| signature.creates && self.bind(signature))
+    }
+
+    /// A script that mixes ClTensors with their masks and indices keeps working when those have
+    /// cutorch's types: it reads them as floats.
+    fn bind_with_floats(&mut self, signatures: &[Signature]) -> Result<Option<usize>> {
         let class_at = |at: usize| self.tensor_at(at).map(Tensor::class);
         if !self.context.is_cutorch.get()
             || !(0..self.arguments).any(|at| class_at(at) == Some(Class::CL))
         {
-            return Err(mismatch);
+            return Ok(None);
         }
         let is_companion =
             |&at: &usize| matches!(class_at(at), Some(Class::Device(DType::Byte | DType::Long)));
@@ -159,7 +173,7 @@ impl Call {
                     .zip(&self.slots)
                     .any(|(parameter, slot)| parameter.returned && is_copy(slot))
         };
-        signatures.iter().position(fits).ok_or(mismatch)
+        Ok(signatures.iter().position(fits))
     }
 
     fn mismatch(&self, signatures: &[Signature]) -> Error {

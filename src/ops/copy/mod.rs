@@ -5,7 +5,7 @@ mod device;
 mod staging;
 
 use super::{Primitive, map};
-use crate::device::Device;
+use crate::device::{Device, MAX_MIRRORED};
 use crate::error::Result;
 use crate::expr::{Input, arithmetic};
 use crate::host;
@@ -47,6 +47,12 @@ impl View {
             (Relation::Identical, ..) => Ok(()),
             (Relation::Overlapping, ..) => self.copy_from(&source.duplicate()?),
             _ if self.is_beside(source) => Copy { out: self, source }.run(),
+            // Narrow elements cross to the device as they are, and widen there.
+            (_, Some(_), None)
+                if source.dtype().bytes() < self.dtype().bytes() && self.count() > MAX_MIRRORED =>
+            {
+                self.copy_from(&source.copy_to(&self.place().with(source.dtype()))?)
+            }
             (_, Some(device), None) => {
                 self.write_contiguous(&[], |out| device.upload(out.array(), source.host()))
             }

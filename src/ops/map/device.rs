@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Map, Operand, apply, launch};
 use crate::device::Device;
 use crate::device::kernel::count_fits_kernels;
-use crate::device::tape::{ELEMENT_WORK, Operation, Step};
+use crate::device::tape::Operation;
 use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::expr::arithmetic::*;
@@ -61,10 +61,7 @@ pub fn run(map @ &Map { op, out, inputs, .. }: &Map, device: &Device) -> Result<
         Input::Number(number) => Input::Number(map.number(number)),
     });
     let operation = Operation { op, lane: map.lane(), count, out, inputs: inputs.collect() };
-    match Step::map(&operation, launch::lower) {
-        Some(step) => device.record(step, count as u64 * ELEMENT_WORK),
-        None => through_copies(map),
-    }
+    if device.record_map(&operation, launch::lower)? { Ok(()) } else { through_copies(map) }
 }
 
 /// For operands whose shapes share no loop nest. A contiguous copy suits every nest.

@@ -30,6 +30,24 @@ row('elementwise', function(new)
   return base, new.dense(70):mul(3):sigmoid()
 end)
 
+row('other types', function(new)
+  local function as(word, x)
+    return x:type(('torch.%s%sTensor'):format(x:type() == 'torch.ClTensor' and 'Cl' or '', word))
+  end
+  local x = new.between(1, 100, 5, 19)
+  local bytes, longs, doubles = as('Byte', x), as('Long', x), as('Double', x)
+  return bytes:mul(3):t():cumsum(1),
+    longs:cdiv(as('Long', bytes):add(1)):sum(2),
+    as('Half', x),
+    (doubles * doubles:t()):sqrt(),
+    (longs:sort(2))
+end)
+
+row('reductions beyond the range of floats', function(new)
+  local x = new.positive(40, 70):mul(1e20)
+  return x:norm(), x:norm(2, 1), x:std(2), x:narrow(2, 1, 1):mul(1e-20):prod()
+end)
+
 row('large transpositions', function(new)
   return new.transposed(257, 259):contiguous()
 end)

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::cl::Buffer;
 use crate::device::tape::{Access, Step};
 
-pub fn run(mut steps: Vec<Step>, _: usize) -> Vec<Step> {
+pub fn run(mut steps: Vec<Step>) -> Vec<Step> {
     let address = |access: &Access| Arc::as_ptr(&access.buffer);
     let mut replaced: SmallVec<[*const Buffer; 32]> = SmallVec::new();
     let Some(first) = steps.iter().position(|step| step.group().is_some()) else { return steps };

@@ -25,7 +25,7 @@ fn merged(mut earlier: Step, later: Step) -> Step {
     earlier
 }
 
-pub fn run(steps: Vec<Step>, _: usize) -> Vec<Step> {
+pub fn run(steps: Vec<Step>) -> Vec<Step> {
     if steps.iter().filter_map(sum_of).nth(1).is_none() {
         return steps;
     }

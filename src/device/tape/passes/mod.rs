@@ -1,34 +1,44 @@
-//! Passes: pure functions from steps to steps. None changes a result by one bit.
+//! Passes: pure functions of steps. None changes a result by one bit.
 
-mod dead_stores;
-mod fuse;
-mod merge_sums;
-mod pair_products;
+pub mod dead_stores;
+pub mod fuse;
+pub mod merge_sums;
+pub mod pair_products;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Step;
 
+/// A pass can be turned off, to compare results.
 pub struct Pass {
     pub name: &'static str,
-    /// The second argument is the most bytes of parameters that a kernel may have.
-    pub run: fn(Vec<Step>, usize) -> Vec<Step>,
-    pub is_on: AtomicBool,
+    pub switch: AtomicBool,
 }
 
-const fn pass(name: &'static str, run: fn(Vec<Step>, usize) -> Vec<Step>) -> Pass {
-    Pass { name, run, is_on: AtomicBool::new(true) }
+impl Pass {
+    const fn named(name: &'static str) -> Self {
+        Self { name, switch: AtomicBool::new(true) }
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.switch.load(Ordering::Relaxed)
+    }
 }
 
-/// In the order in which they run.
-pub static PASSES: [Pass; 4] = [
-    pass("mergeSums", merge_sums::run),
-    pass("fuse", fuse::run),
-    pass("dropDeadStores", dead_stores::run),
-    pass("pairProducts", pair_products::run),
-];
+pub static FUSE: Pass = Pass::named("fuse");
+static MERGE_SUMS: Pass = Pass::named("mergeSums");
+static DEAD_STORES: Pass = Pass::named("dropDeadStores");
+static PAIR_PRODUCTS: Pass = Pass::named("pairProducts");
 
-pub(super) fn rewrite(steps: Vec<Step>, room: usize) -> Vec<Step> {
-    let enabled = PASSES.iter().filter(|pass| pass.is_on.load(Ordering::Relaxed));
-    enabled.fold(steps, |steps, pass| (pass.run)(steps, room))
+pub static PASSES: [&Pass; 4] = [&FUSE, &MERGE_SUMS, &DEAD_STORES, &PAIR_PRODUCTS];
+
+/// The passes that run when the tape is sent.
+pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {
+    let after = |steps, pass: &Pass, run: fn(Vec<Step>) -> Vec<Step>| {
+        if pass.is_on() { run(steps) } else { steps }
+    };
+    let steps = after(steps, &MERGE_SUMS, merge_sums::run);
+    let steps = after(steps, &DEAD_STORES, dead_stores::run);
+    after(steps, &PAIR_PRODUCTS, pair_products::run)
 }

@@ -11,7 +11,7 @@ fn can_pair(earlier: &Step, later: &Step) -> bool {
         && !earlier.conflicts_with(later)
 }
 
-pub fn run(steps: Vec<Step>, _: usize) -> Vec<Step> {
+pub fn run(steps: Vec<Step>) -> Vec<Step> {
     if !steps.windows(2).any(|pair| can_pair(&pair[0], &pair[1])) {
         return steps;
     }
