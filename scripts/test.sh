@@ -19,7 +19,9 @@ each_family() {
 # One suite a line: its name, then its command. The longest come first.
 suites() {
   conformance='bin/clth tests/conformance/run.lua check'
-  echo "'cargo test' cargo test --quiet"
+  # The release profile has built the dependencies already. Our own crate needs no optimising.
+  own='--config profile.release.package.cltorch'
+  echo "'cargo test' cargo test --quiet --release $own.opt-level=0 $own.overflow-checks=true"
   for topic in tensor layers; do
     each_family "conformance cl $topic" "$conformance cl $topic"
   done

@@ -40,11 +40,9 @@ test("the library has Lua 5.2's functions", function()
   -- luacheck: pop
 end)
 
-test('os.execute says how the command ended', function()
-  check.equal({ os.execute('exit 0') }, { true, 'exit', 0 })
-  check.equal({ os.execute('exit 3') }, { nil, 'exit', 3 })
-  check.equal({ os.execute('kill -9 $$') }, { nil, 'signal', 9 })
-  check.equal(os.execute(), true)
+test("os.execute stays the interpreter's own, so a script can keep its 5.1 results", function()
+  local hasExtensions = loadstring(';;') ~= nil
+  check.equal({ os.execute('exit 3') }, hasExtensions and { nil, 'exit', 3 } or { 3 * 256 })
 end)
 
 test('pairs and ipairs follow their metamethods', function()

@@ -121,8 +121,10 @@ function rocks.run(...)
     end
   end
 
-  local _, ending, status = os.execute(table.concat(command, ' '))
+  local packed, ending, status = os.execute(table.concat(command, ' '))
   if configuration then os.remove(configuration) end
+  -- Lua 5.1 gives the status as `wait` does.
+  if not ending then return packed % 128 > 0 and 128 + packed % 128 or packed / 256 end
   return ending == 'signal' and 128 + status or status
 end
 

@@ -66,18 +66,6 @@ local function withMetamethod(name, plain)
   end
 end
 
-local function withOutcome(execute)
-  return function(command)
-    local status = execute(command)
-    if command == nil then return status ~= 0 end
-    if jit.os == 'Windows' then return status == 0 or nil, 'exit', status end
-    if status < 0 then return nil, 'the shell could not be started', require('ffi').errno() end
-    local signal, code = status % 128, math.floor(status / 256)
-    if signal ~= 0 then return nil, 'signal', signal end
-    return code == 0 or nil, 'exit', code
-  end
-end
-
 local function withLengthCheck(plain)
   return function(object, metatable)
     local handler = type(metatable) == 'table' and rawget(metatable, '__len')
@@ -95,7 +83,6 @@ function lua52.replaceFunctions()
   rawset(_G, 'pairs', withMetamethod('__pairs', pairs))
   rawset(_G, 'ipairs', withMetamethod('__ipairs', ipairs))
   rawset(_G, 'setmetatable', withLengthCheck(setmetatable))
-  rawset(os, 'execute', withOutcome(os.execute))
 end
 
 -- Whether the parser stopped after a `break`, which Lua 5.1 wants last in its block.
