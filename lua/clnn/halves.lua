@@ -1,7 +1,7 @@
 -- What layers in half precision must not do in halves, which count exactly only to 2048 and
 -- overflow beyond 65504.
 
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 local halves = {}
 

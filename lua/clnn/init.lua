@@ -5,7 +5,7 @@ require('nn')
 
 clnn = {}
 
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 local function support(suffix)
   local tensorClass = torch.getmetatable('torch.Cl' .. suffix .. 'Tensor')

@@ -8,7 +8,7 @@ local kernels = require('clnn.kernels')
 local nested = require('cltorch.nn.nested')
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 -- The classes to patch, by the file of ours that defines them.
 local PATCHED = {

@@ -1,7 +1,7 @@
 -- Views and conversions that kernels and layers share.
 
 local ffi = require('ffi')
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 local shapes = {}
 

@@ -1,7 +1,7 @@
 -- Gives the device classes cutorch's names. Their own names still reach them.
 
 local native = require 'cltorch.load_native'
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 -- Both hosts find a class's name, and the class of a name, here.
 local registry = debug.getregistry()

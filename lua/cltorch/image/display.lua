@@ -1,7 +1,7 @@
 -- Brings tensors into the range and layout of a picture.
 
 local forms = require 'cltorch.image.forms'
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local display = {}
 

@@ -1,6 +1,6 @@
 -- What the image functions share: an optional destination, and work on the host.
 
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local forms = {}
 

@@ -1,7 +1,7 @@
 -- What `require 'nn.THNN'` gives to layers written for Torch7's nn.
 
 local kernels = require('clnn.kernels')
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 local THNN = { kernels = {} }
 

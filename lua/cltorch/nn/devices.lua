@@ -2,7 +2,7 @@
 
 local scratch = require('cltorch.nn.scratch')
 local shapes = require('clnn.shapes')
-local types = require('cltorch.tensor.types')
+local types = require('cltorch.types')
 
 local devices = {}
 

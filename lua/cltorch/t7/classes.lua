@@ -2,7 +2,7 @@
 
 local arrays = require 'cltorch.t7.arrays'
 local hooks = require 'cltorch.t7.hooks'
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local classes = {}
 

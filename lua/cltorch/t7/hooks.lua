@@ -3,7 +3,7 @@
 
 local arrays = require 'cltorch.t7.arrays'
 local native = require('cltorch.load_native').file
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local function corrupt(message, ...)
   error(message:format(...), 0)

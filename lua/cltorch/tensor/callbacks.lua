@@ -1,7 +1,7 @@
 -- `apply`, `map` and `map2` with Lua functions. They run on the host, where LuaJIT compiles the
 -- loop together with the function. A device tensor is copied there and back.
 
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local callbacks = {}
 

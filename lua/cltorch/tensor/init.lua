@@ -4,7 +4,7 @@ local alias = require 'cltorch.tensor.alias'
 local classes = require 'cltorch.tensor.classes'
 local native = require 'cltorch.load_native'
 local pieces = require 'cltorch.tensor.pieces'
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local tensor = {}
 

@@ -1,7 +1,7 @@
 -- Joins a real Torch7: its host types gain `cl()` and its kin, and their `copy` takes a device's.
 
 local native = require 'cltorch.load_native'
-local types = require 'cltorch.tensor.types'
+local types = require 'cltorch.types'
 
 local function teachCopy(class, isOnDevice, copyFromDevice)
   local copy = rawget(class, 'copy')
