@@ -33,40 +33,6 @@ local function adoptHostClasses(torch)
   return constructors
 end
 
--- Torch7 passes an object as its address: `retain` at one end, and `torch.pushudata` at the other.
--- Its own `pushudata` would wrap the address of a device object as one of its C structs.
-local function passByAddress(torch)
-  local retained, isOurs = {}, {}
-  local function release(pointer)
-    local holders = retained[pointer] or {}
-    local object = table.remove(holders)
-    retained[pointer] = holders[1] and holders or nil
-    return object
-  end
-
-  for _, word in ipairs(native.classWords()) do
-    for _, kind in ipairs(word:find('^Cl') and { 'Tensor', 'Storage' } or {}) do
-      local class = torch.getmetatable('torch.' .. word .. kind)
-      isOurs[class] = true
-      rawset(class, 'retain', function(self)
-        local pointer = torch.pointer(self)
-        retained[pointer] = retained[pointer] or {}
-        table.insert(retained[pointer], self)
-      end)
-      rawset(class, 'free', function(self)
-        release(torch.pointer(self))
-      end)
-    end
-  end
-
-  local pushudata = torch.pushudata
-  function torch.pushudata(pointer, name)
-    if not isOurs[debug.getregistry()[name]] then return pushudata(pointer, name) end
-    local message = 'no %s of this Lua state has that address; send a host tensor to other threads'
-    return release(pointer) or error(message:format(name), 2)
-  end
-end
-
 -- Torch7 sends `torch.zeros(2)` to us only when its default type is one of ours.
 local function followDefaultType(torch)
   local setDefaultType = torch.setdefaulttensortype
@@ -86,7 +52,7 @@ end
 ---@param torch table a real Torch7 that already has our Cl classes
 return function(torch)
   local constructors = adoptHostClasses(torch)
-  passByAddress(torch)
+  require('cltorch.tensor.real_threads')(torch)
   native.adoptClass('torch.Generator', torch._gen)
 
   local function create(kind, ...)
