@@ -46,3 +46,14 @@ onBoth('a function without tensors takes the type of its result last', function(
   end
   check.raises('invalid arguments: number string', torch.eye, 2, 'torch.OddTensor')
 end)
+
+test('a class knows the size of its elements', function()
+  local sizes = { torch.FloatStorage.elementSize(), torch.ShortTensor.elementSize() }
+  check.equal({ sizes, torch.ClLongTensor():elementSize() }, { { 4, 2 }, 8 })
+end)
+
+test('serialised bytes may come as a CharTensor', function()
+  local bytes = torch.CharTensor(torch.serializeToStorage { 7 })
+  local padded = torch.cat(torch.CharTensor { 1 }, bytes)
+  check.equal(torch.deserializeFromStorage(padded:narrow(1, 2, bytes:size(1))), { 7 })
+end)

@@ -41,7 +41,6 @@ test("the library has Lua 5.2's functions", function()
 end)
 
 test("os.execute stays the interpreter's own, so a script can keep its 5.1 results", function()
-  local hasExtensions = loadstring(';;') ~= nil
   check.equal({ os.execute('exit 3') }, hasExtensions and { nil, 'exit', 3 } or { 3 * 256 })
 end)
 

@@ -65,6 +65,21 @@ test('an error, os.exit and the end of a script leave queued work behind', funct
   end
 end)
 
+test('an HDF5 file that was left open is completed all the same', function()
+  skipUnlessCpu()
+  check.withFolder(function(folder)
+    local open = ("require('hdf5').open(%q, '%%s')"):format(folder .. '/left.h5')
+    run(
+      'file = '
+        .. open:format('w')
+        .. "file:write('/x', torch.ones(2))"
+        .. ENDLESS
+        .. 'x:sum(1) os.exit(0)'
+    )
+    check.equal(run('print(' .. open:format('r') .. ":read('/x'):all():sum())"), '2\n')
+  end)
+end)
+
 test('a forked child exits, and is told that it has no device', function()
   local output = run([[
     local x = torch.ClTensor { 1, 2 }

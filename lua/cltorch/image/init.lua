@@ -1,6 +1,7 @@
 -- Torch7's image package. docs/image.md lists the functions.
 
 require 'cltorch'
+require 'dok'
 require 'sys'
 require 'xlua'
 

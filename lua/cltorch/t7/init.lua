@@ -127,6 +127,7 @@ end
 ---@param options cltorch.LoadOptions|string|nil or only the format
 ---@return any
 function t7.deserialize(bytes, options)
+  if torch.typename(bytes) == 'torch.CharTensor' then bytes = bytes:clone():storage() or '' end
   if type(bytes) ~= 'string' and torch.typename(bytes) ~= 'torch.CharStorage' then
     error('a string or a CharStorage expected, got ' .. torch.type(bytes), 2)
   end

@@ -33,7 +33,7 @@ local function visit(fn, count, operands)
     else
       result = fn(tonumber(x[i]))
     end
-    if result ~= nil then
+    if result and result ~= true then
       x[i] = tonumber(result) or error('the function must return a number or nil', 4)
     end
   end

@@ -62,8 +62,10 @@ end
 
 local function installIndexing(class, get, set)
   rawset(class, '__index', function(self, key)
-    if type(key) == 'string' then return class[key] end
-    return get(self, key)
+    if type(key) ~= 'string' then return get(self, key) end
+    local member = class[key]
+    if member == nil and tonumber(key) then return get(self, key) end
+    return member
   end)
   rawset(class, '__newindex', set)
   rawset(class, '__index__', function(self, key)
@@ -82,6 +84,14 @@ local function pointerWord(word)
   return word:match('^Cl') or word
 end
 
+-- Programs also ask the class, without an object.
+local function elementSizeOf(word)
+  local bytes = native.elementBytes(CLASS_NUMBERS[word])
+  return function()
+    return bytes
+  end
+end
+
 local function defineTensor(torch, word)
   local number, newTensor = CLASS_NUMBERS[word], native.Tensor
   local class = newClass(torch, ('torch.%sTensor'):format(word), function(...)
@@ -91,6 +101,7 @@ local function defineTensor(torch, word)
   end)
   merge(class, native.tensor, common('tensor'), pieces, callbacks)
   merge(class, { data = pointers.ofTensor(pointerWord(word)), torch = native.torch })
+  merge(class, { elementSize = elementSizeOf(word) })
   installOperators(class, operators.metamethods)
   installIndexing(class, operators.get, operators.set)
 end
@@ -103,6 +114,7 @@ local function defineStorage(torch, word)
     return newStorage(number)
   end)
   merge(class, native.storage, common('storage'), { data = pointers.ofStorage(pointerWord(word)) })
+  merge(class, { elementSize = elementSizeOf(word) })
   installOperators(class, {
     __len = function(self)
       return size(self)

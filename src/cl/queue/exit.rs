@@ -15,6 +15,15 @@ const GRACE: Duration = Duration::from_millis(500);
 
 static QUEUES: Mutex<Vec<Weak<Owned>>> = Mutex::new(Vec::new());
 
+static HANDLERS: Mutex<Vec<extern "C" fn()>> = Mutex::new(Vec::new());
+
+/// As C's `atexit`, and the handler also runs when the driver's teardown is skipped.
+pub fn at_exit(handler: extern "C" fn()) {
+    HANDLERS.lock().push(handler);
+    // SAFETY: the module is never unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
 pub fn register(queue: &Arc<Owned>) {
     let mut queues = QUEUES.lock();
     queues.retain(|queue| queue.strong_count() > 0);
@@ -45,6 +54,8 @@ impl Drop for Guard {
         }
         extern "C" fn skip_teardown_if_busy(status: c_int, _: *mut c_void) {
             if is_forked() || !open_queues().iter().all(winds_down) {
+                // In a forked child, another thread may have held the lock.
+                HANDLERS.try_lock().iter().flat_map(|all| all.iter()).for_each(|handler| handler());
                 // SAFETY: a null stream flushes all of them, which is what is left of `exit`'s job.
                 unsafe {
                     libc::fflush(std::ptr::null_mut());

@@ -186,5 +186,6 @@ pub const METHOD_ROWS: &[Row] = rows! {
 };
 
 pub const NATIVE_ROWS: &[Row] = rows! {
+    "elementBytes", "n", |c| class_at(c, 0).map(|class| class.dtype().bytes());
     "Tensor", "n ...", |c| construct(c);
 };

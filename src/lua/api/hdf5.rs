@@ -6,6 +6,7 @@ use std::sync::{Arc, Once};
 
 use super::os::name;
 use super::{Call, Group, Reply, Row, Style, structure};
+use crate::cl;
 use crate::error::{Result, bail};
 use crate::formats::hdf5::{Contents, Dataset, File, Kind, Mode, Region, Storage, handles};
 use crate::lua::call::size;
@@ -17,8 +18,7 @@ fn close_all_at_exit() {
     extern "C" fn close_all() {
         let _ = panic::catch_unwind(handles::close_all);
     }
-    // SAFETY: the module is never unloaded, and no panic leaves the handler.
-    REGISTER.call_once(|| _ = unsafe { libc::atexit(close_all) });
+    REGISTER.call_once(|| cl::at_exit(close_all));
 }
 
 fn open(call: &Call) -> Result<usize> {

@@ -155,7 +155,6 @@ pub const METHOD_ROWS: &[Row] = rows! {
     "stride", "T ...", |c| Reply::longs(layout_of(c, 0).strides());
     "storage", "T ...", |c| Ok(c.tensor(0).storage());
     "storageOffset", "T ...", |c| Ok(c.tensor(0).layout().offset() + 1);
-    "elementSize", "T ...", |c| Ok(c.tensor(0).place().dtype().bytes());
     "isContiguous", "T ...", |c| Ok(c.tensor(0).layout().is_contiguous());
     "isSize", "T longs ...", |c| Ok(c.numbers(1)?[..] == sizes_as_numbers(c, 0));
     "isSameSizeAs", "T any ...", |c| Ok(c.tensor(0).layout().sizes() == c.tensor(1).layout().sizes());

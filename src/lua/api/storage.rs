@@ -97,7 +97,6 @@ fn changed(call: &Call, outcome: Result<()>) -> Result<Reply> {
 
 pub const ROWS: &[Row] = rows! {
     "size", "storage ...", |c| Ok(c.storage(0).len());
-    "elementSize", "storage ...", |c| Ok(c.storage(0).place().dtype().bytes());
     "resize", "storage n ...", |c| changed(c, c.storage(0).resize(c.size(1)?));
     "fill", "storage n ...", |c| changed(c, c.storage(0).whole().fill(c.number(1)));
     "copy", "storage storage ...", |c| changed(c, c.storage(0).whole().copy_from(&c.storage(1).whole()));
