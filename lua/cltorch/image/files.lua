@@ -41,13 +41,9 @@ end
 local function decode(bytes, source, depth, kind)
   local class = not kind and torch.getdefaulttensortype() or TYPES[kind]
   if not class then forms.fail('the type is byte, float or double, not %s', tostring(kind)) end
-  local planes, white, warning = native.image.decode(bytes)
+  local isDirect = class == TYPES.byte or class == TYPES.double
+  local planes, warning = native.image.decode(bytes, isDirect and class or TYPES.float)
   if warning then io.stderr:write(('image: warning: %s: %s\n'):format(source, warning)) end
-  if class == TYPES.byte then
-    if white > 255 then planes = planes:div(256):byte() end
-  else
-    planes = planes:type(class == TYPES.double and class or TYPES.float):div(white)
-  end
   return withDepth(planes, depth):type(class)
 end
 

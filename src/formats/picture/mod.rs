@@ -3,7 +3,7 @@
 mod jpeg;
 mod lossless;
 
-use crate::dtype::DType;
+use crate::dtype::{DType, Element};
 use crate::error::{Result, bail, ensure};
 use crate::host;
 use crate::tensor::Tensor;
@@ -21,9 +21,7 @@ struct Pixels {
 }
 
 pub struct Picture {
-    /// Channels of bytes, or of ints for 16 bits.
     pub planes: Tensor,
-    pub white: f64,
     /// What is wrong with a file that could still be read.
     pub warning: Option<String>,
 }
@@ -39,21 +37,37 @@ pub fn sizes(file: &[u8]) -> Result<[usize; 3]> {
     if file.starts_with(jpeg::MAGIC) { jpeg::sizes(file) } else { lossless::sizes(file) }
 }
 
-pub fn decode(file: &[u8]) -> Result<Picture> {
-    let read = if file.starts_with(jpeg::MAGIC) { jpeg::decode } else { lossless::decode };
-    let Pixels { sizes, mut samples, warning } = read(file)?;
-
-    let wide = samples.len() > sizes.iter().product();
-    let planes = Tensor::new(Place::Host(if wide { DType::Int } else { DType::Byte }), &sizes)?;
-    let interleaved = planes.view()?.map_layout(|layout| layout.permute([1, 2, 0]));
-    let out = interleaved.on_host()?;
-    if wide {
-        let mut words = samples.as_chunks().0.iter().map(|&word| u16::from_ne_bytes(word));
-        host::fill_with(out, || words.next().unwrap_or_default().into());
-    } else {
-        host::Cursor::new(out).write(&mut samples);
+/// Copies each channel of the pixels into its plane. `value` takes a level, and that of white.
+fn separate<T: Element>(planes: &View, samples: &[u8], value: impl Fn(usize, usize) -> T) {
+    let (channels, count) = (planes.sizes()[0], planes.count());
+    let of_byte: [T; 256] = std::array::from_fn(|level| value(level, 255));
+    for (channel, plane) in planes.elements().chunks_exact(count / channels).enumerate() {
+        if samples.len() > count {
+            for (cell, pixel) in plane.iter().zip(samples.as_chunks().0.chunks_exact(channels)) {
+                cell.set(value(u16::from_ne_bytes(pixel[channel]).into(), 65535));
+            }
+        } else {
+            for (cell, pixel) in plane.iter().zip(samples.chunks_exact(channels)) {
+                cell.set(of_byte[usize::from(pixel[channel])]);
+            }
+        }
     }
-    Ok(Picture { planes, white: if wide { 65535.0 } else { 255.0 }, warning })
+}
+
+/// Gives bytes, or floats or doubles from 0 to 1.
+pub fn decode(file: &[u8], dtype: DType) -> Result<Picture> {
+    let read = if file.starts_with(jpeg::MAGIC) { jpeg::decode } else { lossless::decode };
+    let Pixels { sizes, samples, warning } = read(file)?;
+
+    let planes = Tensor::new(Place::Host(dtype), &sizes)?;
+    let view = planes.view()?;
+    match dtype {
+        DType::Float => separate(&view, &samples, |level, white| level as f32 / white as f32),
+        DType::Double => separate(&view, &samples, |level, white| level as f64 / white as f64),
+        DType::Byte => separate(&view, &samples, |level, white| (level * 256 / (white + 1)) as u8),
+        _ => bail!("a picture is read as bytes, floats or doubles"),
+    }
+    Ok(Picture { planes, warning })
 }
 
 /// `planes` holds values from 0 to 255. Only JPEG has a `quality`.

@@ -1,17 +1,20 @@
 //! Picture files and pixel loops, which the `image` package gives their Torch7 forms.
 
 use super::{Group, Reply, Row, Style, structure};
+use crate::error::bail;
 use crate::formats::picture;
 use crate::imaging::{color, scale, warp};
+use crate::lua::object::Kind;
+use crate::view::Class;
 
 const ROWS: &[Row] = rows! {
     "sizes", "text", |c| {
         picture::sizes(&c.bytes(0)).map(|sizes| Reply::Many(sizes.map(Reply::from).into()))
     };
-    "decode", "text", |c| {
-        let picture::Picture { planes, white, warning } = picture::decode(&c.bytes(0))?;
-        let replies = [planes.into(), white.into()].into_iter().chain(warning.map(Reply::from));
-        Ok(Reply::Many(replies.collect()))
+    "decode", "text text", |c| {
+        let Kind::Tensor(Class::Host(dtype)) = c.kind(1)? else { bail!("expected a host type") };
+        let picture::Picture { planes, warning } = picture::decode(&c.bytes(0), dtype)?;
+        Ok(Reply::Many(vec![planes.into(), warning.into()]))
     };
     "encode", "T text n", |c| {
         picture::encode(&c.view(0)?, &c.text(1), c.number(2) as u8).map(Reply::Bytes)
