@@ -22,7 +22,7 @@ pub use cache::Cache;
 pub use device::{DeviceInfo, DeviceType, devices, is_forked, survey};
 pub use pool::Pool;
 pub use program::{Compiler, Kernel};
-pub use queue::{Arg, Queue, Range, Stats, at_exit, guard_exit};
+pub use queue::{Arg, Queue, Range, Stats, is_busy};
 
 trait Check<T> {
     /// Names the failed call and OpenCL's status.

@@ -11,6 +11,7 @@ use super::Device;
 use super::settings::{Settings, variable};
 use crate::cl::{self, DeviceInfo, DeviceType};
 use crate::error::{Error, Result, bail};
+use crate::host::exit;
 
 #[derive(Default)]
 pub struct Devices {
@@ -100,7 +101,7 @@ impl Devices {
 
     /// `number` must be that of a device.
     pub fn device(&self, number: usize) -> Result<Arc<Device>> {
-        cl::guard_exit();
+        exit::guard();
         if let Some(device) = self.used.borrow().iter().find(|device| device.number == number) {
             return Ok(Arc::clone(device));
         }

@@ -93,6 +93,7 @@ macro_rules! reductions {
     (@block $scalar:ty, ($a:ident $(, $b:ident)? $(; $context:ident)?), $body:expr) => {
         |terms: &mut [$scalar], _others: &[$scalar], _first: Context| {
             $(let $b = &_others[..terms.len()];)?
+            #[allow(clippy::almost_swapped)]
             for (_i, term) in terms.iter_mut().enumerate() {
                 let $a = *term;
                 $(let $b = $b[_i];)?

@@ -1,6 +1,7 @@
 //! Host memory, the loops that walk it, and Torch7's random stream. No operation lives here.
 
 mod cursor;
+pub mod exit;
 mod fork;
 mod memory;
 mod random;

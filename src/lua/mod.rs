@@ -20,11 +20,13 @@ use std::cell::{Cell, OnceCell};
 use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
+use std::sync::Once;
 
 use mlua::ffi::{self, lua_State};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
+use crate::host::exit;
 use crate::shared::census;
 use crate::{cl, interrupt, usage};
 use api::Row;
@@ -162,7 +164,11 @@ fn open(lua: &mlua::Lua) -> mlua::Result<mlua::Table> {
         libloading::os::windows::Library::open_already_loaded("native.dll").map(|own| own.pin());
     usage::set_collector(collect_garbage);
     interrupt::set_probe(take_interrupt);
-    cl::guard_exit();
+    static WATCH: Once = Once::new();
+    WATCH.call_once(|| {
+        [worker::is_any_running, cl::is_busy].into_iter().for_each(exit::skip_teardown_if)
+    });
+    exit::guard();
     // SAFETY: the closure leaves exactly one table on the stack, and mlua protects the call.
     unsafe {
         lua.exec_raw((), |state| {

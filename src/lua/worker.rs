@@ -12,6 +12,7 @@ use mlua::ffi::{self, lua_State};
 
 use super::stack::Stack;
 use crate::error::{Error, Result, bail};
+use crate::host::exit;
 use crate::shared::census::Member;
 use crate::shared::{IS_WORKER, Lock, Monitor};
 
@@ -88,7 +89,7 @@ pub struct Worker {
 impl Worker {
     /// `report` is called on the new thread, if its code fails.
     pub fn spawn(code: Vec<u8>, report: impl FnOnce(&Error) + Send + 'static) -> Result<Self> {
-        guard_exit();
+        exit::guard();
         keep_freed_memory();
         let outcome = Arc::<Monitor<_>>::default();
         let (result, member) = (Arc::clone(&outcome), Member::join());
@@ -96,7 +97,7 @@ impl Worker {
         let body = move || {
             let _member = member;
             IS_WORKER.set(true);
-            guard_exit();
+            exit::guard();
             let outcome = run(&code).inspect_err(report);
             RUNNING.fetch_sub(1, Ordering::SeqCst);
             result.update(|result| *result = Some(outcome));
@@ -131,32 +132,6 @@ fn keep_freed_memory() {
     }
 }
 
-/// Libraries must not be torn down under a running worker, so then `exit` ends the process before
-/// their handlers run. As in `cl::guard_exit`, a thread's value gets ahead of those.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn guard_exit() {
-    unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
-    }
-    extern "C" fn skip_teardown(status: c_int, _: *mut c_void) {
-        if RUNNING.load(Ordering::SeqCst) > 0 {
-            // SAFETY: a null stream flushes all of them, which is what is left of `exit`'s job.
-            unsafe {
-                libc::fflush(ptr::null_mut());
-                libc::_exit(status);
-            }
-        }
-    }
-    struct Guard;
-    impl Drop for Guard {
-        fn drop(&mut self) {
-            // SAFETY: the module is never unloaded.
-            unsafe { on_exit(skip_teardown, ptr::null_mut()) };
-        }
-    }
-    thread_local!(static GUARD: Guard = const { Guard });
-    let _ = GUARD.try_with(|_| ());
+pub fn is_any_running() -> bool {
+    RUNNING.load(Ordering::SeqCst) > 0
 }
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn guard_exit() {}

@@ -65,7 +65,7 @@ test('an error, os.exit and the end of a script leave queued work behind', funct
   end
 end)
 
-test('an HDF5 file that was left open is completed all the same', function()
+test('files that were left open are completed all the same', function()
   skipUnlessCpu()
   check.withFolder(function(folder)
     local open = ("require('hdf5').open(%q, '%%s')"):format(folder .. '/left.h5')
@@ -73,10 +73,12 @@ test('an HDF5 file that was left open is completed all the same', function()
       'file = '
         .. open:format('w')
         .. "file:write('/x', torch.ones(2))"
+        .. (" text = torch.DiskFile(%q, 'w') text:writeString('all')"):format(folder .. '/left.txt')
         .. ENDLESS
         .. 'x:sum(1) os.exit(0)'
     )
     check.equal(run('print(' .. open:format('r') .. ":read('/x'):all():sum())"), '2\n')
+    check.equal(check.readFile(folder .. '/left.txt'), 'all')
   end)
 end)
 

@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::host::Memory;
 pub use arguments::Arg;
 use arguments::set_arg;
-pub use exit::{at_exit, guard_exit};
+pub use exit::is_busy;
 use timing::Timed;
 use waits::Lead;
 

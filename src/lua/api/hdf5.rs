@@ -6,9 +6,9 @@ use std::sync::{Arc, Once};
 
 use super::os::name;
 use super::{Call, Group, Reply, Row, Style, structure};
-use crate::cl;
 use crate::error::{Result, bail};
 use crate::formats::hdf5::{Contents, Dataset, File, Kind, Mode, Region, Storage, handles};
+use crate::host::exit;
 use crate::lua::call::size;
 use crate::view::{Place, View};
 
@@ -18,7 +18,7 @@ fn close_all_at_exit() {
     extern "C" fn close_all() {
         let _ = panic::catch_unwind(handles::close_all);
     }
-    REGISTER.call_once(|| cl::at_exit(close_all));
+    REGISTER.call_once(|| exit::at_exit(close_all));
 }
 
 fn open(call: &Call) -> Result<usize> {

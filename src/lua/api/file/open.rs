@@ -7,6 +7,7 @@ use super::memory::{Memory, bytes_of, new_storage, prepare_to_fill};
 use crate::dtype::DType;
 use crate::error::{Error, Result, bail};
 use crate::formats::t7::{self, Codec, Disk, Stream};
+use crate::host::exit;
 use crate::system;
 use crate::tensor::Storage;
 
@@ -49,8 +50,7 @@ impl Open {
             t7::flush_all();
         }
         static AT_EXIT: Once = Once::new();
-        // SAFETY: the module stays loaded until the process ends.
-        AT_EXIT.call_once(|| _ = unsafe { libc::atexit(flush_all) });
+        AT_EXIT.call_once(|| exit::at_exit(flush_all));
         let is_pipe = !disk.is_seekable();
         Self::over(disk, None, is_pipe)
     }
