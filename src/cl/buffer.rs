@@ -26,6 +26,8 @@ pub struct Buffer {
     dtype: DType,
     len: AtomicUsize,
     mirror: Mutex<Option<Mirror>>,
+    /// Spares most writes the lock.
+    has_mirror: AtomicBool,
     version: AtomicU64,
     lost: AtomicBool,
     /// The ledger's batch.
@@ -34,8 +36,17 @@ pub struct Buffer {
 
 impl Buffer {
     pub(super) fn new(block: Option<Block>, dtype: DType, len: usize) -> Self {
-        let (mirror, version, lost) = Default::default();
-        Self { block, dtype, len: len.into(), mirror, version, lost, written_in: NO_BATCH.into() }
+        let (mirror, has_mirror, version, lost) = Default::default();
+        Self {
+            block,
+            dtype,
+            len: len.into(),
+            mirror,
+            has_mirror,
+            version,
+            lost,
+            written_in: NO_BATCH.into(),
+        }
     }
 
     #[cfg(test)]
@@ -80,8 +91,12 @@ impl Buffer {
         self.mirror.lock().as_ref().filter(covers).filter(|_| !self.is_lost()).cloned()
     }
 
+    #[inline]
     pub fn set_mirror(&self, mirror: Option<Mirror>) {
-        *self.mirror.lock() = mirror;
+        if mirror.is_some() || self.has_mirror.load(Relaxed) {
+            self.has_mirror.store(mirror.is_some(), Relaxed);
+            *self.mirror.lock() = mirror;
+        }
     }
 
     /// Changes whenever a step that writes the buffer is recorded.

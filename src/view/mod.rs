@@ -48,7 +48,7 @@ impl View {
     pub fn dtype(&self) -> DType {
         match &self.data {
             Data::Host(memory) => memory.dtype(),
-            Data::Device(_, buffer) => buffer.dtype(),
+            Data::Device(own) => own.buffer.dtype(),
         }
     }
 
@@ -56,7 +56,7 @@ impl View {
     pub fn device(&self) -> Option<&Device> {
         match &self.data {
             Data::Host(_) => None,
-            Data::Device(device, _) => Some(device),
+            Data::Device(own) => Some(&own.device),
         }
     }
 
@@ -115,7 +115,7 @@ impl View {
     pub fn relation(&self, other: &Self) -> Relation {
         match (&self.data, &other.data) {
             _ if self.is_empty() || other.is_empty() => Relation::Disjoint,
-            (Data::Device(_, a), Data::Device(_, b)) if Arc::ptr_eq(a, b) => {
+            (Data::Device(a), Data::Device(b)) if Arc::ptr_eq(a, b) => {
                 self.layout.walk().relation(&other.layout.walk())
             }
             (Data::Host(_), Data::Host(_)) => self.host().relation(other.host()),
@@ -155,8 +155,8 @@ impl View {
 
     #[inline]
     pub fn array(&self) -> device::Array<'_> {
-        let Data::Device(_, buffer) = &self.data else { unreachable!("a device view") };
-        device::Array::new(buffer, &self.layout)
+        let Data::Device(own) = &self.data else { unreachable!("a device view") };
+        device::Array::new(&own.buffer, &self.layout)
     }
 
     /// As the argument of a kernel that reads it.

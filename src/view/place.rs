@@ -73,7 +73,13 @@ pub enum Place {
 #[derive(Clone)]
 pub enum Data {
     Host(Arc<Memory>),
-    Device(Arc<Device>, Arc<Buffer>),
+    /// Behind one count, because every operand of every call is a clone.
+    Device(Arc<Resident>),
+}
+
+pub struct Resident {
+    pub device: Arc<Device>,
+    pub buffer: Arc<Buffer>,
 }
 
 impl Place {
@@ -146,7 +152,8 @@ impl Place {
         Ok(match self {
             Self::Host(dtype) => Data::Host(Arc::new(Memory::zeroed(*dtype, capacity)?)),
             Self::Device(device, dtype) => {
-                Data::Device(Arc::clone(device), device.allocate(*dtype, len, capacity)?)
+                let buffer = device.allocate(*dtype, len, capacity)?;
+                Data::Device(Arc::new(Resident { device: Arc::clone(device), buffer }))
             }
         })
     }
@@ -156,7 +163,7 @@ impl Data {
     pub fn place(&self) -> Place {
         match self {
             Self::Host(memory) => Place::Host(memory.dtype()),
-            Self::Device(device, buffer) => Place::Device(Arc::clone(device), buffer.dtype()),
+            Self::Device(own) => Place::Device(Arc::clone(&own.device), own.buffer.dtype()),
         }
     }
 
@@ -164,14 +171,14 @@ impl Data {
     pub fn capacity(&self) -> usize {
         match self {
             Self::Host(memory) => memory.len(),
-            Self::Device(_, buffer) => buffer.capacity(),
+            Self::Device(own) => own.buffer.capacity(),
         }
     }
 
     /// Takes more of the capacity into use.
     pub fn extend_to(&self, len: usize) {
-        if let Self::Device(_, buffer) = self {
-            buffer.extend_to(len);
+        if let Self::Device(own) = self {
+            own.buffer.extend_to(len);
         }
     }
 }

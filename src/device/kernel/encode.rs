@@ -9,15 +9,25 @@ use crate::device::Array;
 use crate::device::tape::Mode;
 use crate::dtype::DType;
 
-/// Everything that the kernel's text depends on.
+/// Everything that the kernel's text depends on. Whole words are much quicker to add than bytes.
 #[derive(Default)]
-pub struct Key(pub SmallVec<[u8; 256]>);
+pub struct Key(SmallVec<[[u8; 8]; 48]>);
+
+impl Key {
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_flattened()
+    }
+}
 
 // It keeps every byte, so two keys are equal only if their specs are.
 impl Hasher for Key {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|&word| self.0.push(word));
+        if !rest.is_empty() {
+            self.0.push(std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)));
+        }
     }
 
     fn finish(&self) -> u64 {
@@ -30,7 +40,7 @@ pub struct Encoder<'v> {
     pub(super) dtype: DType,
     pub(super) key: Key,
     /// The `Parameters` struct, which is the first argument.
-    pub(super) bytes: SmallVec<[u8; 512]>,
+    pub(super) words: SmallVec<[[u8; 4]; 128]>,
     has_scalar: bool,
     /// The other arguments.
     pub(super) slots: SmallVec<[Slot; 16]>,
@@ -45,7 +55,7 @@ impl<'v> Encoder<'v> {
         Self {
             dtype,
             key,
-            bytes: SmallVec::from_slice(&[0; 8]),
+            words: SmallVec::from_slice(&[[0; 4]; 2]),
             has_scalar: false,
             slots,
             operands,
@@ -63,7 +73,7 @@ impl<'v> Encoder<'v> {
 
     #[inline]
     fn pad(&mut self) {
-        if self.dtype.bytes() == 8 && !self.bytes.len().is_multiple_of(8) {
+        if self.dtype.bytes() == 8 && !self.words.len().is_multiple_of(2) {
             self.word(0);
         }
     }
@@ -79,7 +89,12 @@ impl<'v> Encoder<'v> {
 
     #[inline]
     pub(super) fn word(&mut self, word: u32) {
-        self.bytes.extend_from_slice(&word.to_ne_bytes());
+        self.words.push(word.to_ne_bytes());
+    }
+
+    #[inline]
+    pub(super) fn bytes(&mut self, bytes: &[u8]) {
+        self.words.extend_from_slice(bytes.as_chunks().0);
     }
 
     #[inline]

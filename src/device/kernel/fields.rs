@@ -79,8 +79,8 @@ impl Value for Scalar {
         encoder.align::<Self>();
         match encoder.dtype {
             DType::Float => encoder.word((self.0 as f32).to_bits()),
-            DType::Double => encoder.bytes.extend_from_slice(&self.0.to_ne_bytes()),
-            DType::Long => encoder.bytes.extend_from_slice(&(self.0 as i64).to_ne_bytes()),
+            DType::Double => encoder.bytes(&self.0.to_ne_bytes()),
+            DType::Long => encoder.bytes(&(self.0 as i64).to_ne_bytes()),
             other => unreachable!("{other:?} is not a lane"),
         }
     }
@@ -138,7 +138,7 @@ impl Value for Shape<'_> {
         let unused = MAX_AXES.checked_sub(self.0.len()).expect("the loops fit a shape");
         Value::encode(&self.0.len(), encoder);
         self.0.iter().for_each(|axis| Value::encode(axis, encoder));
-        encoder.bytes.extend_from_slice(&[0; 16 * MAX_AXES][..16 * unused]);
+        encoder.bytes(&[0; 16 * MAX_AXES][..16 * unused]);
     }
 
     fn declare(&self, name: &str, _: &mut Declarations) -> String {

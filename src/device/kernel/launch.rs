@@ -107,7 +107,7 @@ impl Launch<'_> {
     }
 
     fn slots(&self) -> impl Iterator<Item = Slot> {
-        let parameters = Slot::Bytes(0, self.encoder.bytes.len() as u32);
+        let parameters = Slot::Bytes(0, 4 * self.encoder.words.len() as u32);
         std::iter::once(parameters).chain(self.encoder.slots.iter().copied())
     }
 
@@ -117,7 +117,7 @@ impl Launch<'_> {
             kernel: Arc::clone(kernel),
             range: *range,
             work: Some(*work),
-            bytes: encoder.bytes.to_vec(),
+            bytes: encoder.words.as_flattened().to_vec(),
             slots: self.slots().collect(),
         };
         let accesses = encoder.operands.iter().map(|&(array, mode)| Access::new(array, mode));
@@ -127,8 +127,9 @@ impl Launch<'_> {
     /// For a step that is being lowered, whose accesses cover the operands. Profiles show `label`.
     pub fn send(&self, queue: &mut Queue, label: Option<&str>) -> Result<()> {
         let Self { kernel, range, work, encoder } = self;
-        let args =
-            self.slots().map(|slot| slot.arg(&encoder.bytes, |i| encoder.operands[i].0.buffer));
+        let args = self
+            .slots()
+            .map(|slot| slot.arg(encoder.words.as_flattened(), |i| encoder.operands[i].0.buffer));
         queue.launch(label.unwrap_or(&kernel.label), kernel, (*range, Some(*work)), args)
     }
 }
@@ -165,7 +166,7 @@ impl Device {
     ) -> Result<Launch<'v>> {
         let (tuning, mut encoder) = (self.tuning(dtype), Encoder::new(dtype));
         encoder.encode(spec);
-        let kernel = self.kernel(&encoder.key.0, || {
+        let kernel = self.kernel(encoder.key.bytes(), || {
             self.compiler.build(
                 &label(),
                 S::source().entry,
@@ -174,7 +175,7 @@ impl Device {
         })?;
         let (range, first_words, work) = tasks.cut(tuning, &kernel);
         let first_words = first_words.map(|word| (word as u32).to_ne_bytes());
-        encoder.bytes[..8].copy_from_slice(first_words.as_flattened());
+        encoder.words[..2].copy_from_slice(&first_words);
         Ok(Launch { kernel, range, work, encoder })
     }
 

@@ -113,13 +113,14 @@ impl Stream {
         if new_steps > 0 && device.fusion != Fusion::Off {
             steps = passes::rewrite(steps);
         }
-        if flush == Flush::Due {
-            (steps, self.tape.steps) = schedule::split(steps);
-        }
         let mut outcome = Ok(());
-        for step in steps {
-            outcome = outcome.and(send(device, &step, &mut self.queue));
-        }
+        schedule::drain(&mut steps, flush, |step| {
+            let sent = send(device, step, &mut self.queue);
+            if outcome.is_ok() {
+                outcome = sent;
+            }
+        });
+        self.tape.steps = steps;
         outcome
     }
 

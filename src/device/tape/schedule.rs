@@ -1,28 +1,40 @@
 //! Decides which steps go to the queue now, and which wait for others to join them.
 
-use super::{MAX_TERMS, Step, Work};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Flush, MAX_TERMS, Step, Work};
 
 /// Sums in waiting. A model with more weights than this gains little from a longer list.
 const MAX_WAITING: usize = 64;
 
-/// The steps that are due, and those that may still grow, each in their order. Running the first
-/// and then the second gives the same results as running `steps`.
-pub fn split(steps: Vec<Step>) -> (Vec<Step>, Vec<Step>) {
-    let mut due = Vec::with_capacity(steps.len());
-    let mut waiting = Vec::with_capacity(steps.capacity());
-    let (mut is_last, mut maps_can_reach) = (true, true);
-    for step in steps.into_iter().rev() {
+/// For each step, whether it may yet grow and no other needs it. Running the others and then these
+/// gives the same results as running all in order.
+fn waiting(steps: &[Step]) -> SmallVec<[bool; 128]> {
+    let (mut waits, mut count): (SmallVec<[bool; 128]>, _) = (smallvec![false; steps.len()], 0);
+    let mut maps_can_reach = true;
+    for (place, step) in steps.iter().enumerate().rev() {
         let may_grow = match &step.work {
             Work::Map(_) => maps_can_reach,
-            Work::Sum(sum) => sum.alphas.len() < MAX_TERMS && waiting.len() < MAX_WAITING,
-            Work::Packed(products) => is_last && products.len() == 1,
+            Work::Sum(sum) => sum.alphas.len() < MAX_TERMS && count < MAX_WAITING,
+            Work::Packed(products) => place + 1 == steps.len() && products.len() == 1,
             Work::Launch(_) | Work::Upload(_) | Work::Transfer => false,
         };
-        (is_last, maps_can_reach) = (false, maps_can_reach && step.lets_maps_pass());
-        let waits = may_grow && !due.iter().any(|later| step.conflicts_with(later));
-        if waits { &mut waiting } else { &mut due }.push(step);
+        maps_can_reach &= step.lets_maps_pass();
+        let needs_it = |later: usize| !waits[later] && step.conflicts_with(&steps[later]);
+        waits[place] = may_grow && !(place + 1..steps.len()).any(needs_it);
+        count += usize::from(waits[place]);
     }
-    due.reverse();
-    waiting.reverse();
-    (due, waiting)
+    waits
+}
+
+/// Removes the steps that must go now, and gives them to `send` in order.
+pub fn drain(steps: &mut Vec<Step>, flush: Flush, mut send: impl FnMut(&Step)) {
+    let mut waits = if flush == Flush::Due { waiting(steps) } else { SmallVec::new() }.into_iter();
+    steps.retain(|step| {
+        let stays = waits.next() == Some(true);
+        if !stays {
+            send(step);
+        }
+        stays
+    });
 }

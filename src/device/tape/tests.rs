@@ -139,10 +139,9 @@ impl Machine {
                 steps = pass(steps);
             }
         }
-        if flush == Flush::Due && self.passes != 0 {
-            (steps, self.tape) = schedule::split(steps);
-        }
-        steps.iter().for_each(|step| self.execute(step));
+        let flush = if self.passes == 0 { Flush::All } else { flush };
+        schedule::drain(&mut steps, flush, |step| self.execute(step));
+        self.tape = steps;
     }
 
     fn cell(&mut self, access: &Access, cell: usize) -> &mut u64 {

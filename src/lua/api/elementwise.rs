@@ -38,7 +38,13 @@ pub fn map_parameters(
     if points != 0 {
         return map_with_points(op, result, &mut inputs, points);
     }
-    elementwise::map(op, result, &borrowed(&inputs))
+    match &inputs[0] {
+        // In place, which most calls are, there is nothing to resize.
+        Input::Tensor(own) if call.tensor(first).identity() == result.identity() => {
+            apply(op, own, &borrowed(&inputs))
+        }
+        _ => elementwise::map(op, result, &borrowed(&inputs)),
+    }
 }
 
 fn borrowed(inputs: &[Input<View>]) -> SmallVec<[Operand<'_>; MAX_ARITY]> {

@@ -5,7 +5,7 @@ mod device;
 mod staging;
 
 use super::{Primitive, map};
-use crate::device::{Device, MAX_MIRRORED};
+use crate::device::{Array, Device, MAX_MIRRORED};
 use crate::error::Result;
 use crate::expr::{Input, arithmetic};
 use crate::host;
@@ -89,9 +89,8 @@ impl View {
     pub fn get(&self, cell: usize) -> Result<f64> {
         match &self.data {
             Data::Host(memory) => Ok(memory.get(cell)),
-            Data::Device(device, buffer) => {
-                let mirror =
-                    device.fetch(crate::device::Array::new(buffer, &Layout::run(cell, 1)))?;
+            Data::Device(own) => {
+                let mirror = own.device.fetch(Array::new(&own.buffer, &Layout::run(cell, 1)))?;
                 Ok(mirror.memory.get(cell - mirror.offset))
             }
         }

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::device::tape::{MAX_TERMS, Step, Sum, Work};
 
 fn sum_of(step: &Step) -> Option<&Sum> {
@@ -26,7 +28,11 @@ fn merged(mut earlier: Step, later: Step) -> Step {
 }
 
 pub fn run(steps: Vec<Step>) -> Vec<Step> {
-    if steps.iter().filter_map(sum_of).nth(1).is_none() {
+    let sums: SmallVec<[&Step; 32]> = steps.iter().filter(|step| sum_of(step).is_some()).collect();
+    let has_match = |i: usize| sums[..i].iter().any(|earlier| continues(earlier, sums[i]));
+    let is_worthwhile = (1..sums.len()).any(has_match);
+    drop(sums);
+    if !is_worthwhile {
         return steps;
     }
     let mut placed: Vec<Option<Step>> = Vec::with_capacity(steps.len());
