@@ -151,6 +151,20 @@ test('nn.hessian gives the squares of the Jacobian', function()
   check.matches(output, '^true%s+true')
 end)
 
+test("nn.hessian's helpers serve a layer with fields of its own", function()
+  local layer, input = nn.Module(), torch.Tensor({ 1, 2 })
+  layer.gain, layer.gradGain = torch.Tensor({ 3, 4 }), torch.zeros(2)
+  function layer:updateGradInput(_, gradOutput)
+    return self.gradInput:cmul(gradOutput, self.gain)
+  end
+  function layer:accGradParameters(x, gradOutput)
+    self.gradGain:addcmul(x, gradOutput)
+  end
+  check.equal(nn.hessian.updateDiagHessianInput(layer, input, torch.ones(2), { 'gain' }), { 9, 16 })
+  nn.hessian.accDiagHessianParameters(layer, input, torch.ones(2), { 'gradGain' }, { 'curvature' })
+  check.equal({ layer.curvature, layer.gain, layer.gradGain }, { { 1, 4 }, { 3, 4 }, { 0, 0 } })
+end)
+
 test('an error names the path to the layer that failed', function()
   local net = nn.Sequential():add(nn.Identity()):add(nn.Concat(1):add(nn.Linear(3, 2))):cl()
   local pattern = 'In 2 module of nn.Sequential:\nIn 1 module of nn.Concat:\n.*width 3, got size 5'

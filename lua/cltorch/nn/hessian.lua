@@ -3,10 +3,8 @@
 
 local hessian = {}
 
-local FIELDS = {
-  { gradient = 'gradWeight', diagonal = 'diagHessianWeight' },
-  { gradient = 'gradBias', diagonal = 'diagHessianBias' },
-}
+local GRADIENTS = { 'gradWeight', 'gradBias' }
+local DIAGONALS = { 'diagHessianWeight', 'diagHessianBias' }
 
 -- Calls a method while some of the module's fields have other values.
 local function callWith(module, replacements, method, ...)
@@ -26,14 +24,48 @@ local function squared(tensor)
   return tensor and torch.cmul(tensor, tensor)
 end
 
-local function through(module, input, gradOutput, weight)
-  return callWith(
-    module,
-    { gradInput = input.new(), weight = weight },
-    'updateGradInput',
-    input,
-    gradOutput
-  )
+-- The next four are for the authors of layers, who name the fields that take part.
+
+---@param module nn.Module
+---@param gradients string[] such as 'gradWeight'
+---@param diagonals string[] such as 'diagHessianWeight', which are made where they are missing
+function hessian.initDiagHessianParameters(module, gradients, diagonals)
+  for i, gradient in ipairs(gradients) do
+    module[diagonals[i]] = module[diagonals[i]]
+      or module[gradient] and module[gradient]:clone():zero()
+  end
+end
+
+---Sets `diagHessianInput` of a layer that is linear in its input.
+---@param module nn.Module
+---@param input torch.Tensor
+---@param diagonal torch.Tensor that of the output
+---@param weights string[] the fields that multiply the input
+---@return torch.Tensor diagHessianInput
+function hessian.updateDiagHessianInput(module, input, diagonal, weights)
+  local replacements = { gradInput = input.new() }
+  for _, field in ipairs(weights) do
+    replacements[field] = squared(module[field])
+  end
+  module.diagHessianInput = callWith(module, replacements, 'updateGradInput', input, diagonal)
+  return module.diagHessianInput
+end
+
+---The same for a layer that works on each element alone.
+---@return torch.Tensor diagHessianInput
+function hessian.updateDiagHessianInputPointWise(module, input, diagonal)
+  local slopes = hessian.updateDiagHessianInput(module, input, diagonal:clone():fill(1), {})
+  return slopes:cmul(slopes):cmul(diagonal)
+end
+
+---Adds to the diagonals of a layer that is linear in its parameters.
+function hessian.accDiagHessianParameters(module, input, diagonal, gradients, diagonals)
+  hessian.initDiagHessianParameters(module, gradients, diagonals)
+  local replacements = {}
+  for i, gradient in ipairs(gradients) do
+    replacements[gradient] = module[diagonals[i]]
+  end
+  callWith(module, replacements, 'accGradParameters', squared(input), diagonal, 1)
 end
 
 local POINTWISE =
@@ -42,24 +74,19 @@ local POINTWISE =
 -- These are right for any layer that is linear in its input and in its weight.
 local function extendModule(Module)
   function Module:initDiagHessianParameters()
-    for _, field in ipairs(FIELDS) do
-      local gradient = self[field.gradient]
-      self[field.diagonal] = self[field.diagonal] or gradient and gradient:clone():zero()
-    end
+    hessian.initDiagHessianParameters(self, GRADIENTS, DIAGONALS)
     for _, module in ipairs(self.modules or {}) do
       module:initDiagHessianParameters()
     end
   end
 
   function Module:updateDiagHessianInput(input, diagonal)
-    self.diagHessianInput = through(self, input, diagonal, squared(self.weight))
-    return self.diagHessianInput
+    return hessian.updateDiagHessianInput(self, input, diagonal, { 'weight' })
   end
 
   function Module:accDiagHessianParameters(input, diagonal)
     if not (self.weight or self.bias) then return end
-    local replacements = { gradWeight = self.diagHessianWeight, gradBias = self.diagHessianBias }
-    callWith(self, replacements, 'accGradParameters', squared(input), diagonal, 1)
+    hessian.accDiagHessianParameters(self, input, diagonal, GRADIENTS, DIAGONALS)
   end
 
   local getParameters = Module.getParameters
@@ -67,8 +94,8 @@ local function extendModule(Module)
   function Module:getParameters()
     local diagonals = {}
     self:apply(function(module)
-      for _, field in ipairs(FIELDS) do
-        diagonals[#diagonals + 1] = module[field.diagonal]
+      for _, field in ipairs(DIAGONALS) do
+        diagonals[#diagonals + 1] = module[field]
       end
     end)
     local parameters, gradients = getParameters(self)
@@ -97,10 +124,7 @@ function hessian.enable()
   extendModule(nn.Module)
   extendSequential(nn.Sequential)
   for _, name in ipairs(POINTWISE) do
-    nn[name].updateDiagHessianInput = function(self, input, diagonal)
-      self.diagHessianInput = through(self, input, through(self, input, diagonal:clone()))
-      return self.diagHessianInput
-    end
+    nn[name].updateDiagHessianInput = hessian.updateDiagHessianInputPointWise
   end
   function nn.L1Cost:updateDiagHessianInput(input)
     self.diagHessianInput = input.new():ne(input, 0)
@@ -110,6 +134,7 @@ function hessian.enable()
     self.diagHessianInput = input:clone():fill(self.sizeAverage and 2 / input:nElement() or 2)
     return self.diagHessianInput
   end
+  nn.WeightedMSECriterion.updateDiagHessianInput = nn.MSECriterion.updateDiagHessianInput
 end
 
 return hessian
