@@ -1,5 +1,6 @@
 -- cltorch: OpenCL tensors for Torch7 and LuaJIT. Loading it opens no driver.
 
+require 'cltorch.safe_pairs'
 require 'cltorch.packages'
 local native = require 'cltorch.load_native'
 local tensor = require 'cltorch.tensor'

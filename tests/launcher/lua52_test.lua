@@ -102,3 +102,22 @@ test('another syntax error is not blamed on the LuaJIT', function()
   local output = runFile('while true do\n  print(0)\nelse\nend')
   check.matches(output, "^clth: main%.lua:3: 'end' expected[^\n]*\n$")
 end)
+
+test('a loop over pairs is never cut short by the JIT', function()
+  local output = check.script([[
+    local rows = {}
+    for name in ('north south east west'):gmatch('%a+') do rows[name] = { 2, 4, 6, 8 } end
+    local function total()
+      local sum = 0
+      for _, row in pairs(rows) do
+        for _, cell in pairs(row) do sum = sum + cell end
+      end
+      return sum
+    end
+    local wrong = 0
+    for _ = 1, 1e5 do
+      wrong = wrong + (coroutine.wrap(total)() == 80 and 0 or 1)
+    end
+    io.write(wrong)]])
+  check.equal(output, '0')
+end)

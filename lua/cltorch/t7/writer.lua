@@ -90,8 +90,6 @@ local function writeTable(self, depth, index, value, hook)
     error(('the table at %s changed while it was written'):format(pathTo(self, depth)), 0)
   end
 end
--- Some LuaJITs of 2022 lose their place in a compiled traversal that recurses.
-jit.off(writeTable)
 
 -- Functions -------------------------------------------------------------------------------------
 
