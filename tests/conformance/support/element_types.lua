@@ -25,7 +25,8 @@ return {
   end),
   Char = integers('char'),
   Short = integers('short'),
-  Int = integers('int'),
+  -- That case takes a host IntTensor for its other type.
+  Int = integers('int', nil, { '^error/add: another tensor type' }),
   -- Only the host's LongTensor takes a LongStorage for its elements, and not for its sizes.
   Long = integers('long', nil, { '^build/new with sizes' }),
   Half = {
