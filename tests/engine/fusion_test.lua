@@ -69,8 +69,8 @@ test('random programs on aliasing views give the same bits unfused and fused', f
   assert(launches.all < 0.8 * launches.none, 'the programs must really fuse')
 end)
 
-test('random programs give the same bits with and without the other passes', function()
-  local launches = randomPrograms('1', '1 300 mergeSums dropDeadStores pairProducts')
+test('2,000 random programs give the same bits with and without the other passes', function()
+  local launches = randomPrograms('1', '1 2000 mergeSums dropDeadStores pairProducts')
   assert(launches.mergeSums < launches.none and launches.dropDeadStores < launches.none)
   assert(launches.all < launches.mergeSums)
 end)

@@ -45,7 +45,7 @@ local STATEMENTS = {
     if out:dim() + a:dim() + b:dim() < 6 then return end
     local square = a:narrow(2, 1, ROWS)
     out:addmm(number / 9, square, b):addmm(-number / 9, square:t(), b)
-    out:addmm(number / 7, square, b)
+    out:addmm(number / 7, square:t(), b)
   end,
   function(out, _, _, number, wide)
     wide[1]:fill(number):copy(torch.FloatTensor(ROWS, WIDE):uniform(-1, 1))
