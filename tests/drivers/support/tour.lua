@@ -31,10 +31,11 @@ row('elementwise', function(new)
 end)
 
 row('other types', function(new)
-  local function as(word, x)
-    return x:type(('torch.%s%sTensor'):format(x:type() == 'torch.ClTensor' and 'Cl' or '', word))
-  end
   local x = new.between(1, 100, 5, 19)
+  local side = x:type() == 'torch.ClTensor' and 'Cl' or ''
+  local function as(word, tensor)
+    return tensor:type(('torch.%s%sTensor'):format(side, word))
+  end
   local bytes, longs, doubles = as('Byte', x), as('Long', x), as('Double', x)
   return bytes:mul(3):t():cumsum(1),
     longs:cdiv(as('Long', bytes):add(1)):sum(2),
