@@ -36,7 +36,8 @@ row('other types', function(new)
   local function as(word, tensor)
     return tensor:type(('torch.%s%sTensor'):format(side, word))
   end
-  local bytes, longs, doubles = as('Byte', x), as('Long', x), as('Double', x)
+  local bytes, longs = as('Byte', x), as('Long', x)
+  local doubles = cltorch.getDeviceProperties().hasDouble and as('Double', x) or x
   return bytes:mul(3):t():cumsum(1),
     longs:cdiv(as('Long', bytes):add(1)):sum(2),
     as('Half', x),
