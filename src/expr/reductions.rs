@@ -29,8 +29,8 @@ pub enum Growth {
 pub struct Context {
     pub power: f64,
     /// The place of the first element among the reduced ones, and how far on each next one is.
-    pub position: usize,
-    pub step: usize,
+    pub position: f64,
+    pub step: f64,
 }
 
 /// Turns a block of the first operand into terms.
@@ -97,7 +97,7 @@ macro_rules! reductions {
             for (_i, term) in terms.iter_mut().enumerate() {
                 let $a = *term;
                 $(let $b = $b[_i];)?
-                $(let $context = Context { position: _first.position + _i * _first.step, .._first };)?
+                $(let $context = Context { position: _first.position + f64::from(_i as i32) * _first.step, .._first };)?
                 *term = $body;
             }
         }
@@ -131,7 +131,7 @@ reductions! {
         "fabs(a) == b ? ONE : raised(fabs(a) / b, (vector)(power))";
     /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
     FIRST_MATCH (a, b; at): Min Bounded =
-        if a == b || a.is_nan() { at.position as f64 } else { f64::INFINITY },
+        if a == b || a.is_nan() { at.position } else { f64::INFINITY },
         "a == b || a != a ? ranked(position) : IDENTITY",
         int: if a == b { at.position as i64 } else { i64::MAX };
 }

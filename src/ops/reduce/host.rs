@@ -24,7 +24,11 @@ impl<T: Accumulator> Terms<'_, T> {
         if let Some(second) = &mut self.second {
             second.read(others);
         }
-        (self.function)(terms, others, Context { power: self.power, position, step });
+        (self.function)(
+            terms,
+            others,
+            Context { power: self.power, position: position as f64, step: step as f64 },
+        );
         terms
     }
 }
