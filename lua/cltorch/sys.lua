@@ -1,6 +1,7 @@
 -- The `sys` package: clocks, shell commands and terminal colours.
 
 local paths = require 'paths'
+local shellWord = require 'cltorch.shell_word'
 
 local SYSTEM_NAMES = { Linux = 'linux', OSX = 'macos', Windows = 'windows', BSD = 'freebsd' }
 local COLOUR_NAMES = { 'black', 'red', 'green', 'yellow', 'blue', 'magenta', 'cyan', 'white' }
@@ -69,10 +70,6 @@ function sys.execute(command, format)
 end
 sys.fexecute = sys.execute
 
-local function quote(text)
-  return "'" .. text:gsub("'", [['\'']]) .. "'"
-end
-
 -- Rewrites words so that the shell expands their wildcards and a leading `~`, and nothing else.
 local function inertWords(text)
   local pieces, position = {}, 1
@@ -82,7 +79,7 @@ local function inertWords(text)
       _, last, literal = text:find('^\\?(.)', position)
     end
     local isActive = last == position and literal:find('^[%w \t*?~/![%]-]')
-    table.insert(pieces, isActive and literal or quote(literal))
+    table.insert(pieces, isActive and literal or shellWord(literal))
     position = last + 1
   end
   return table.concat(pieces)
@@ -94,7 +91,7 @@ for name, command in pairs({ ls = 'ls', ll = 'ls -l', la = 'ls -a', lla = 'ls -l
     what = tostring(what or '.')
     local isPath = paths.filep(what) or paths.dirp(what)
     return sys.execute(
-      command .. ' ' .. (isPath and '-- ' .. quote(what) or inertWords(what)) .. ' '
+      command .. ' ' .. (isPath and '-- ' .. shellWord(what) or inertWords(what)) .. ' '
     )
   end
 end

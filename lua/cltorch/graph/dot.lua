@@ -1,5 +1,7 @@
 -- Drawing graphs with Graphviz's `dot` program.
 
+local shellWord = require 'cltorch.shell_word'
+
 local dot = {}
 
 ---@param text any
@@ -38,10 +40,6 @@ function dot.text(g, title)
     lines[#lines + 1] = ('n%d -> n%d;'):format(g.nodes[edge.from], g.nodes[edge.to])
   end
   return table.concat(lines, '\n') .. '\n}\n'
-end
-
-local function shellWord(word)
-  return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
 local function write(path, text)

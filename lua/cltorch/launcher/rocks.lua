@@ -3,6 +3,7 @@
 local advice = require 'cltorch.launcher.advice'
 local offered = require 'cltorch.packages'
 local paths = require 'paths'
+local shellWord = require 'cltorch.shell_word'
 
 local rocks = {}
 
@@ -17,10 +18,6 @@ local SYSTEM_ROCKS = {
   pl = 'penlight',
   socket = 'luasocket',
 }
-
-local function quote(word)
-  return "'" .. word:gsub("'", [['\'']]) .. "'"
-end
 
 local function providedRocks(tree)
   local names = { unpack(ALSO_PROVIDED) }
@@ -109,15 +106,15 @@ function rocks.run(...)
   -- `config` may write to the user's file, so it must not get a copy.
   local configuration = words[1] ~= 'config' and writeConfiguration(home, tree)
   local command = {
-    'Torch_DIR=' .. quote(paths.dirname(paths.thisfile())),
+    'Torch_DIR=' .. shellWord(paths.dirname(paths.thisfile())),
     -- CMake 4 refuses the versions that these rocks ask for.
     'CMAKE_POLICY_VERSION_MINIMUM=3.5',
-    configuration and 'LUAROCKS_CONFIG_5_1=' .. quote(configuration) or '',
-    quote(program),
+    configuration and 'LUAROCKS_CONFIG_5_1=' .. shellWord(configuration) or '',
+    shellWord(program),
   }
   for _, list in ipairs({ defaultOptions(words, tree), words, { impliedRockspec(words) } }) do
     for _, word in ipairs(list) do
-      table.insert(command, quote(word))
+      table.insert(command, shellWord(word))
     end
   end
 

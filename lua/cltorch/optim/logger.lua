@@ -1,6 +1,7 @@
 -- optim.Logger: columns of numbers in a text file, which gnuplot can draw.
 
 require('paths')
+local shellWord = require 'cltorch.shell_word'
 
 ---@class optim.Logger
 local Logger = torch.class('optim.Logger')
@@ -133,7 +134,7 @@ function Logger:plot(...)
   local file = assert(io.open(path, 'w'))
   file:write(script)
   file:close()
-  local status = os.execute(("gnuplot '%s'"):format((path:gsub("'", "'\\''"))))
+  local status = os.execute('gnuplot ' .. shellWord(path))
   os.remove(path)
   self.warned = status ~= 0 and status ~= true
   if self.warned then io.stderr:write('<Logger> cannot plot: is gnuplot installed?\n') end
