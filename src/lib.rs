@@ -7,6 +7,7 @@ mod system;
 mod usage;
 
 mod layout;
+mod simd;
 
 mod expr;
 mod linalg;

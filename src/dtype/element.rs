@@ -3,7 +3,7 @@
 use super::DType;
 
 /// A plain number, for which every bit pattern is valid.
-pub trait Element: Copy + Default + PartialOrd + 'static {
+pub trait Element: Copy + Default + PartialOrd + Send + Sync + 'static {
     const DTYPE: DType;
 
     fn from_f64(value: f64) -> Self;
@@ -32,9 +32,13 @@ macro_rules! element {
         impl Element for $rust {
             const DTYPE: DType = DType::$dtype;
 
+            #[inline(always)]
             fn from_f64($x: f64) -> Self { $from_f64 }
+            #[inline(always)]
             fn from_i64($x: i64) -> Self { $from_i64 }
+            #[inline(always)]
             fn to_f64(self) -> f64 { let $x = self; $to_f64 }
+            #[inline(always)]
             fn cast<T: Element>(self) -> T { T::$cast(self.into()) }
         }
     };
@@ -49,7 +53,9 @@ pub trait Lane: Element {
 macro_rules! lanes {
     ($($rust:ty: $plus:path, $times:path;)+) => {$(
         impl Lane for $rust {
+            #[inline(always)]
             fn plus(self, other: Self) -> Self { $plus(self, other) }
+            #[inline(always)]
             fn times(self, other: Self) -> Self { $times(self, other) }
         }
     )+};

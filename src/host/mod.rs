@@ -1,15 +1,21 @@
 //! Host memory, the loops that walk it, and Torch7's random stream. No operation lives here.
 
+#![allow(dead_code, unused_imports)]
+
 mod cursor;
 pub mod exit;
 mod fork;
 mod memory;
+mod parts;
+pub mod pool;
 mod random;
 
+use crate::dtype::Element;
 use crate::layout::{Layout, Relation};
 pub use cursor::{BLOCK, Cursor, Position, blocks, copy, fill_with, read_all, vector};
 pub use fork::Process;
 pub use memory::Memory;
+pub use parts::{Disjoint, for_chunks, with_scratch};
 pub use random::Generator;
 
 /// Cells of host memory. The layout lies inside it.
@@ -26,6 +32,36 @@ impl<'a> Array<'a> {
 
     pub fn with(self, layout: &'a Layout) -> Self {
         Self { layout, ..self }
+    }
+
+    /// The elements from the first cell to the last, for strides to index from 0.
+    ///
+    /// # Safety
+    /// The operation must not write them while the slice is in use.
+    #[inline]
+    pub unsafe fn values<T: Element>(self) -> &'a [T] {
+        let cells = self.span::<T>();
+        // SAFETY: a cell has the layout of its value, and the caller keeps them from changing.
+        unsafe { std::slice::from_raw_parts(cells.as_ptr().cast(), cells.len()) }
+    }
+
+    /// As `values`.
+    ///
+    /// # Safety
+    /// The operation must reach them in no other way while the slice is in use.
+    #[inline]
+    pub unsafe fn values_mut<T: Element>(self) -> &'a mut [T] {
+        let cells = self.span::<T>();
+        // SAFETY: cells allow writes, and the caller has them to itself.
+        unsafe { std::slice::from_raw_parts_mut(cells.as_ptr().cast_mut().cast(), cells.len()) }
+    }
+
+    #[inline]
+    fn span<T: Element>(self) -> &'a [std::cell::Cell<T>] {
+        match self.layout.count() {
+            0 => &[],
+            _ => &self.memory.cells()[self.layout.offset()..self.layout.extent()],
+        }
     }
 
     /// By their addresses, since a script or a real Torch7 can wrap any part of one memory as

@@ -19,19 +19,17 @@ function utilities.getnumcores()
   return native.os.cores()
 end
 
-local threadCount
-
----Records the count for `getnumthreads`. The OpenCL driver decides how many threads really run.
+---Sets how many threads share this thread's work on host tensors. A device's driver has its own.
 ---@param count integer
 function utilities.setnumthreads(count)
   count = tonumber(count)
   if not count or count ~= count then error('a number of threads expected', 2) end
-  threadCount = math.max(1, math.floor(count))
+  native.os.setThreads(math.max(1, math.min(math.floor(count), 2 ^ 16)))
 end
 
 ---@return integer
 function utilities.getnumthreads()
-  return threadCount or tonumber(os.getenv('OMP_NUM_THREADS')) or utilities.getnumcores()
+  return native.os.threads()
 end
 
 local function expectEnvironmentHolder(value)

@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 use super::{Call, Group, Reply, Row, Style, structure};
 use crate::error::{Error, Result};
+use crate::host::pool;
 use crate::lua::stack::Stack;
 use crate::system::editor::{Editor, Entry};
 use crate::system::{self, files, replace};
@@ -96,6 +97,8 @@ const ROWS: &[Row] = rows! {
     "program", "", |_| Ok(outcome(env::current_exe().map(named)));
     "uname", "", |_| Ok(Reply::Many(uname().map(Reply::from).into()));
     "cores", "", |_| Ok(std::thread::available_parallelism().map_or(1, usize::from));
+    "threads", "", |_| Ok(pool::threads());
+    "setThreads", "n", |c| Ok(pool::set_threads(c.size(0)?));
 
     "beginReplacing", "text", |c| Ok(begin_replacing(c));
     "commitReplacing", "text text", |c| done(replace::commit(&path(c, 0), &path(c, 1)));
