@@ -5,6 +5,7 @@ use super::DType;
 /// A plain number, for which every bit pattern is valid.
 pub trait Element: Copy + Default + PartialOrd + Send + Sync + 'static {
     const DTYPE: DType;
+    const IS_INTEGER: bool = !matches!(Self::DTYPE, DType::Half | DType::Float | DType::Double);
 
     fn from_f64(value: f64) -> Self;
     fn from_i64(value: i64) -> Self;
@@ -12,6 +13,11 @@ pub trait Element: Copy + Default + PartialOrd + Send + Sync + 'static {
 
     /// Fractions are cut towards zero, and integers wrap around.
     fn cast<T: Element>(self) -> T;
+
+    #[inline(always)]
+    fn is_nan(&self) -> bool {
+        self.ne(self)
+    }
 }
 
 /// Implements `Element` for one of the three kinds of type.

@@ -2,8 +2,9 @@
 
 use super::{BY_NUMBER, BY_TENSOR, COMPARISON, POSITIVE, UNARY};
 
+#[inline(always)]
 fn truth<T: From<u8>>(condition: bool) -> T {
-    T::from(u8::from(condition))
+    if condition { T::from(1) } else { T::from(0) }
 }
 
 // A divisor of zero is refused before these run, but another thread may write one meanwhile.

@@ -2,6 +2,8 @@
 
 use super::arithmetic::truncated_remainder;
 use super::{BY_NUMBER, BY_TENSOR, POSITIVE, UNARY};
+use crate::simd::circular::{cos, pow, sin};
+use crate::simd::math::{exp, ln, ln_1p, tanh};
 
 fn integer_power(mut base: i64, exponent: i64) -> i64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
@@ -22,22 +24,22 @@ fn shift_right(value: i64, by: i64, bits: i64) -> i64 {
 }
 
 elementwise! { "math":
-    EXP "exp" (a) = a.exp(), "exp(a)", lua: ["exp" UNARY];
-    LOG "log" (a) = a.ln(), "log(a)", on: POSITIVE, lua: ["log" UNARY];
-    LOG1P "log1p" (a) = a.ln_1p(), "log1p(a)", on: [-0.9, 2.0], lua: ["log1p" UNARY];
-    SIGMOID "sigmoid" (a) = 1.0 / (1.0 + (-a).exp()), "ONE / (ONE + exp(-a))",
+    EXP "exp" (a) = exp(a), "exp(a)", lua: ["exp" UNARY];
+    LOG "log" (a) = ln(a), "log(a)", on: POSITIVE, lua: ["log" UNARY];
+    LOG1P "log1p" (a) = ln_1p(a), "log1p(a)", on: [-0.9, 2.0], lua: ["log1p" UNARY];
+    SIGMOID "sigmoid" (a) = 1.0 / (1.0 + exp(-a)), "ONE / (ONE + exp(-a))",
         lua: ["sigmoid" UNARY];
-    TANH "tanh" (a) = a.tanh(), "tanh(a)", lua: ["tanh" UNARY];
+    TANH "tanh" (a) = tanh(a), "tanh(a)", lua: ["tanh" UNARY];
     SINH "sinh" (a) = a.sinh(), "sinh(a)", lua: ["sinh" UNARY];
     COSH "cosh" (a) = a.cosh(), "cosh(a)", lua: ["cosh" UNARY];
-    SIN "sin" (a) = a.sin(), "sine(a)", lua: ["sin" UNARY];
-    COS "cos" (a) = a.cos(), "cosine(a)", lua: ["cos" UNARY];
+    SIN "sin" (a) = sin(a), "sine(a)", lua: ["sin" UNARY];
+    COS "cos" (a) = cos(a), "cosine(a)", lua: ["cos" UNARY];
     TAN "tan" (a) = a.tan(), "tangent(a)", lua: ["tan" UNARY];
     ASIN "asin" (a) = a.asin(), "asin(a)", on: [-1.0, 1.0], lua: ["asin" UNARY];
     ACOS "acos" (a) = a.acos(), "acos(a)", on: [-1.0, 1.0], lua: ["acos" UNARY];
     ATAN "atan" (a) = a.atan(), "atan(a)", lua: ["atan" UNARY];
     ATAN2 "atan2" (a, b) = a.atan2(b), "atan2(a, b)", lua: ["atan2" ["out src T", "n n"]];
-    POW "pow" (a, b) = a.powf(b), "raised(a, b)", int: integer_power(a, b) => "integer_power(a, b)",
+    POW "pow" (a, b) = pow(a, b), "raised(a, b)", int: integer_power(a, b) => "integer_power(a, b)",
         on: POSITIVE, lua: ["pow" ["out src x", "out x T", "n n"], "cpow" BY_TENSOR];
     FMOD "fmod" (a, b) = a % b, "modulo(a, b)",
         int: truncated_remainder(a, b) => "truncated_remainder(a, b)",

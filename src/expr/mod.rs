@@ -42,13 +42,15 @@ macro_rules! elementwise {
         $(
             $(#[$doc])*
             pub static $op: $crate::expr::Op = $crate::expr::Op {
+                cost: $crate::expr::cost($table, [$($source,)? ""][0]),
+                exact: optional!($(elementwise!(@exact $operands, $host))?),
                 name: $name,
                 table: &TABLE,
                 row: Row::$op as usize,
                 arity: elementwise!(@count $operands),
-                float: optional!($(elementwise!(@block f32, $operands, $host))?),
-                double: optional!($(elementwise!(@block f64, $operands, $host))?),
-                integer: optional!($(elementwise!(@block i64, $operands, $integer))?),
+                float: optional!($(elementwise!(@block f32, $op, $operands, $host, $source))?),
+                double: optional!($(elementwise!(@block f64, $op, $operands, $host, $source))?),
+                integer: optional!($(elementwise!(@block i64, $op, $operands, $integer, ""))?),
                 source: [$($source,)? ""][0],
                 integer_source: [$($($integer_source,)?)? $($source,)? ""][0],
                 domain: [$($domain,)? [-2.0, 2.0]][0],
@@ -57,27 +59,57 @@ macro_rules! elementwise {
         )+
     };
     (@count ($($operand:ident),+)) => { [$(stringify!($operand)),+].len() };
-    (@block $scalar:ty, ($($operand:ident),+), $body:expr) => {
-        |results: &mut [$scalar], operands: &[&[$scalar]]| {
+    (@block $scalar:ty, $op:ident, ($($operand:ident),+), $body:expr, $source:literal) => {
+        $crate::expr::BlockFn(|out, operands| {
             type Scalar = $scalar;
+            $crate::simd::vectorised!($crate::simd::map_chunks(
+                out,
+                operands,
+                #[inline(always)]
+                |[$($operand),+]: [Scalar; _]| $body,
+                if const { $crate::expr::may_give_up($source) } { $op.exact } else { None },
+            ))
+        })
+    };
+    (@exact ($($operand:ident),+), $body:expr) => {
+        |operands| {
+            #[allow(unused_imports)]
+            use $crate::expr::library::*;
+            #[allow(dead_code)]
+            type Scalar = f64;
             let &[$($operand),+] = operands else { unreachable!("the arity is checked") };
-            $(let $operand = &$operand[..results.len()];)+
-            for (i, result) in results.iter_mut().enumerate() {
-                $(let $operand: Scalar = $operand[i];)+
-                *result = $body;
-            }
+            $body
         }
     };
 }
 
+/// The C library's functions, under the names of the vector ones.
+#[allow(dead_code)]
+mod library {
+    macro_rules! forward {
+        ($($name:ident $operands:tt = $method:ident;)+) => {$(forward!(@ $name $operands $method);)+};
+        (@ $name:ident ($($operand:ident),+) $method:ident) => {
+            pub fn $name($($operand: f64),+) -> f64 { f64::$method($($operand),+) }
+        };
+    }
+
+    forward! {
+        exp(x) = exp; ln(x) = ln; ln_1p(x) = ln_1p; tanh(x) = tanh;
+        sin(x) = sin; cos(x) = cos; pow(x, y) = powf;
+    }
+}
+
 pub mod arithmetic;
+pub mod fold;
 pub mod layers;
 pub mod math;
 pub mod reductions;
 
+use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 use crate::dtype::{DType, Lane};
+use crate::simd::{Run, WIDTH, as_cells};
 pub use reductions::{Combine, Reduction};
 
 /// The most operands that an operation takes.
@@ -91,14 +123,66 @@ const COMPARISON: [&str; 4] = ["outMask? T x", "outMask? T T", "self T x", "self
 
 const POSITIVE: [f64; 2] = [0.25, 2.0];
 
-/// Computes a block of results from one block of values per operand.
-pub type BlockFn<T> = fn(&mut [T], &[&[T]]);
+const fn mentions(source: &str, word: &str) -> bool {
+    let (source, word) = (source.as_bytes(), word.as_bytes());
+    let (mut at, mut matched) = (0, 0);
+    while matched < word.len() && at + matched < source.len() {
+        (at, matched) =
+            if source[at + matched] == word[matched] { (at, matched + 1) } else { (at + 1, 0) };
+    }
+    matched == word.len()
+}
+
+/// Whether a row uses the functions of `simd::circular`, to judge by its OpenCL expression.
+const fn may_give_up(source: &str) -> bool {
+    mentions(source, "sine(") || mentions(source, "raised(")
+}
+
+/// The work for each float, in the units of the host's pool.
+const fn cost(table: &str, source: &str) -> usize {
+    match () {
+        _ if mentions(table, "math") || mentions(source, "exp") || mentions(source, "log") => 6,
+        _ if mentions(source, "/") || mentions(source, "sqrt") => 2,
+        _ => 1,
+    }
+}
+
+/// Computes whole chunks of results from one run per operand.
+#[derive(Clone, Copy)]
+pub struct BlockFn<T>(fn(&[Cell<T>], &[Run<T>]));
+
+impl<T: Lane> BlockFn<T> {
+    /// A last part of a chunk is padded, and goes through the same code as the rest.
+    #[inline]
+    pub fn apply(self, out: &[Cell<T>], operands: &[Run<T>]) {
+        if out.len() >= WIDTH {
+            self.0(out, operands);
+        }
+        if !out.len().is_multiple_of(WIDTH) {
+            self.apply_to_rest(out, operands);
+        }
+    }
+
+    fn apply_to_rest(self, out: &[Cell<T>], operands: &[Run<T>]) {
+        let (start, mut results) = (out.len() / WIDTH * WIDTH, [T::default(); WIDTH]);
+        let mut rooms = [[T::from_i64(1); WIDTH]; MAX_ARITY];
+        let mut runs = [Run::new(&[]); MAX_ARITY];
+        for ((run, operand), room) in runs.iter_mut().zip(operands).zip(&mut rooms) {
+            *run = operand.padded(start, out.len(), room);
+        }
+        self.0(as_cells(&mut results), &runs);
+        out[start..].iter().zip(results).for_each(|(cell, result)| cell.set(result));
+    }
+}
 
 pub struct Op {
     pub name: &'static str,
     pub table: &'static Table,
     pub row: usize,
     pub arity: usize,
+    pub cost: usize,
+    /// On doubles, with the C library's functions.
+    exact: Option<fn(&[f64]) -> f64>,
     float: Option<BlockFn<f32>>,
     double: Option<BlockFn<f64>>,
     integer: Option<BlockFn<i64>>,
@@ -200,9 +284,6 @@ impl Op {
 
     /// The operation on plain numbers.
     pub fn evaluate(&self, operands: &[f64]) -> f64 {
-        let blocks: Vec<&[f64]> = operands.chunks(1).collect();
-        let mut result = [0.0];
-        self.double.expect("an operation on floats")(&mut result, &blocks);
-        result[0]
+        self.exact.expect("an operation on floats")(operands)
     }
 }

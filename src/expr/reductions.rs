@@ -1,5 +1,6 @@
 //! Reductions: a term for each element, and a way to combine the terms.
 
+use super::fold::{Folds, Term};
 use crate::dtype::Lane;
 
 /// `Min` and `Max` give NaN if any term is NaN.
@@ -24,24 +25,23 @@ pub enum Growth {
     Quadratic,
 }
 
-/// What a block of terms may use besides the operands.
+/// What a term may use besides the operands.
 #[derive(Clone, Copy)]
 pub struct Context {
     pub power: f64,
-    /// The place of the first element among the reduced ones, and how far on each next one is.
+    /// The element's place among the reduced ones.
     pub position: f64,
-    pub step: f64,
 }
-
-/// Turns a block of the first operand into terms.
-pub type TermsFn<T> = fn(&mut [T], &[T], Context);
 
 pub struct Reduction {
     pub is_binary: bool,
     pub combine: Combine,
     pub growth: Growth,
-    double: TermsFn<f64>,
-    pub integer: Option<TermsFn<i64>>,
+    pub floats: Folds<f64, f32, f32>,
+    /// Floats against doubles, such as their means.
+    pub mixed: Folds<f64, f32, f64>,
+    pub doubles: Folds<f64, f64, f64>,
+    pub integer: Option<Folds<i64, i64, i64>>,
     pub source: &'static str,
     /// Its name in Lua, where it reduces everything or one dimension.
     pub method: Option<&'static str>,
@@ -49,9 +49,9 @@ pub struct Reduction {
 
 /// A type that the host accumulates in.
 pub trait Accumulator: Lane {
-    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>>;
     fn join(self, combine: Combine, other: Self) -> Self;
 
+    #[inline(always)]
     fn start(combine: Combine) -> Self {
         // The infinities saturate to the extreme integers.
         Self::from_f64(combine.identity())
@@ -77,28 +77,36 @@ macro_rules! reductions {
 
         $(
             $(#[$doc])*
-            pub static $row: Reduction = Reduction {
-                is_binary: reductions!(@is_binary $operands),
-                combine: Combine::$combine,
-                growth: Growth::$growth,
-                double: reductions!(@block f64, $operands, $host),
-                integer: optional!($(reductions!(@block i64, $operands, $integer))?),
-                source: $source,
-                method: optional!($($method)?),
+            pub static $row: Reduction = {
+                const IS_BINARY: bool = reductions!(@is_binary $operands);
+                struct Row;
+                reductions!(@term f64, $combine, $operands, $host);
+                $(reductions!(@term i64, $combine, $operands, $integer);)?
+                Reduction {
+                    is_binary: IS_BINARY,
+                    combine: Combine::$combine,
+                    growth: Growth::$growth,
+                    floats: Folds::of::<Row>(),
+                    mixed: if IS_BINARY { Folds::of::<Row>() } else { Folds::NONE },
+                    doubles: Folds::of::<Row>(),
+                    integer: optional!($(Folds::of::<Row>(), $integer)?),
+                    source: $source,
+                    method: optional!($($method)?),
+                }
             };
         )+
     };
     (@is_binary ($a:ident $(; $context:ident)?)) => { false };
     (@is_binary $operands:tt) => { true };
-    (@block $scalar:ty, ($a:ident $(, $b:ident)? $(; $context:ident)?), $body:expr) => {
-        |terms: &mut [$scalar], _others: &[$scalar], _first: Context| {
-            $(let $b = &_others[..terms.len()];)?
-            #[allow(clippy::almost_swapped)]
-            for (_i, term) in terms.iter_mut().enumerate() {
-                let $a = *term;
-                $(let $b = $b[_i];)?
-                $(let $context = Context { position: _first.position + f64::from(_i as i32) * _first.step, .._first };)?
-                *term = $body;
+    (@term $scalar:ty, $combine:ident, ($a:ident $(, $b:ident)? $(; $at:ident)?), $body:expr) => {
+        impl Term<$scalar> for Row {
+            const COMBINE: Combine = Combine::$combine;
+
+            #[inline(always)]
+            fn term($a: $scalar, _b: $scalar, _at: Context) -> $scalar {
+                $(let $b = _b;)?
+                $(let $at = _at;)?
+                $body
             }
         }
     };
@@ -118,47 +126,39 @@ reductions! {
     ABS_MIN (a): Min Bounded = a.abs(), "fabs(a)";
     ABS_MAX (a): Max Bounded = a.abs(), "fabs(a)";
     SQUARE_SUM (a): Sum Quadratic = a * a, "square(a * grow)";
-    NON_ZEROS (a): Sum Bounded = f64::from(a != 0.0), "a != ZERO ? ONE : ZERO",
+    NON_ZEROS (a): Sum Bounded = if a != 0.0 { 1.0 } else { 0.0 }, "a != ZERO ? ONE : ZERO",
         int: i64::from(a != 0);
 
     DOT (a, b): Sum Bilinear = a * b, "a * b", int: a.wrapping_mul(b);
     SQUARED_DISTANCE (a, b): Sum Quadratic = (a - b) * (a - b),
         "square((a - b) * grow)", int: a.wrapping_sub(b).wrapping_pow(2);
-    DIFFERENCES (a, b): Sum Bounded = f64::from(a != b), "a != b ? ONE : ZERO",
+    DIFFERENCES (a, b): Sum Bounded = if a != b { 1.0 } else { 0.0 }, "a != b ? ONE : ZERO",
         int: i64::from(a != b);
     /// In units of `b`, which is the magnitude with the greatest term.
     POWER_SUM (a, b; at): Sum Bounded = ratio(a.abs(), b).powf(at.power),
         "fabs(a) == b ? ONE : raised(fabs(a) / b, (vector)(power))";
     /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
     FIRST_MATCH (a, b; at): Min Bounded =
-        if a == b || a.is_nan() { at.position } else { f64::INFINITY },
+        if (a == b) | a.is_nan() { at.position } else { f64::INFINITY },
         "a == b || a != a ? ranked(position) : IDENTITY",
         int: if a == b { at.position as i64 } else { i64::MAX };
 }
 
 impl Accumulator for f64 {
-    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>> {
-        Some(reduction.double)
-    }
-
-    #[inline]
+    #[inline(always)]
     fn join(self, combine: Combine, other: Self) -> Self {
         match combine {
             Combine::Sum => self + other,
             Combine::Product => self * other,
-            Combine::Min if self < other || self.is_nan() => self,
-            Combine::Max if self > other || self.is_nan() => self,
+            Combine::Min if (self < other) | self.is_nan() => self,
+            Combine::Max if (self > other) | self.is_nan() => self,
             Combine::Min | Combine::Max => other,
         }
     }
 }
 
 impl Accumulator for i64 {
-    fn terms(reduction: &Reduction) -> Option<TermsFn<Self>> {
-        reduction.integer
-    }
-
-    #[inline]
+    #[inline(always)]
     fn join(self, combine: Combine, other: Self) -> Self {
         match combine {
             Combine::Sum => self.plus(other),
@@ -170,6 +170,7 @@ impl Accumulator for i64 {
 }
 
 impl Combine {
+    #[inline(always)]
     pub fn identity(self) -> f64 {
         match self {
             Self::Sum => 0.0,

@@ -1,11 +1,11 @@
 //! Reads and writes a view in row-major order, a block at a time, converting on the way.
 
-use std::cell::Cell;
-
+use super::transfer::{Plane, transfer};
 use super::{Array, Memory};
-use crate::dtype::{DType, Element, with_element, with_lane};
+use crate::dtype::{Element, with_element};
 use crate::error::{Error, Result};
-use crate::layout::{Axes, Dims, Layout};
+use crate::layout::{Axes, Axis, Dims, Layout};
+use crate::simd::as_cells;
 
 /// Elements in a block: several operands' blocks fit in the first-level cache.
 pub const BLOCK: usize = 512;
@@ -14,22 +14,42 @@ pub const BLOCK: usize = 512;
 pub struct Position {
     axes: Axes<1>,
     counters: Dims,
+    offset: usize,
     cell: usize,
 }
 
 impl Position {
+    #[inline]
     pub fn new(layout: &Layout) -> Self {
         let walk = layout.walk();
-        Self { counters: Dims::from_elem(0, walk.axes.len()), axes: walk.axes, cell: walk.offset }
+        let counters = Dims::from_elem(0, walk.axes.len());
+        Self { counters, axes: walk.axes, offset: walk.offset, cell: walk.offset }
     }
 
-    /// Steps over up to `wanted` evenly spaced cells. Returns the first, the stride and the count.
-    #[inline]
-    pub fn run(&mut self, wanted: usize) -> (usize, usize, usize) {
-        let (first, inner) = (self.cell, self.axes[0]);
-        let len = wanted.min(inner.size - self.counters[0]);
-        let mut steps = len;
+    /// Goes to an element, counted from the first.
+    pub fn seek(&mut self, mut index: usize) {
+        self.cell = self.offset;
         for (axis, counter) in self.axes.iter().zip(&mut self.counters) {
+            (*counter, index) =
+                if index < axis.size { (index, 0) } else { (index % axis.size, index / axis.size) };
+            self.cell += *counter * axis.strides[0];
+        }
+    }
+
+    /// Innermost first.
+    pub fn axes(&self) -> &[Axis<1>] {
+        &self.axes
+    }
+
+    /// The evenly spaced cells that come next.
+    #[inline]
+    pub fn left_in_run(&self) -> usize {
+        self.axes[0].size - self.counters[0]
+    }
+
+    #[inline]
+    fn advance(&mut self, along: usize, mut steps: usize) {
+        for (axis, counter) in self.axes.iter().zip(&mut self.counters).skip(along) {
             *counter += steps;
             self.cell += steps * axis.strides[0];
             if *counter < axis.size {
@@ -38,7 +58,14 @@ impl Position {
             self.cell -= axis.size * axis.strides[0];
             (*counter, steps) = (0, 1);
         }
-        (first, inner.strides[0], len)
+    }
+
+    /// Steps over up to `wanted` evenly spaced cells. Returns the first, the stride and the count.
+    #[inline]
+    pub fn run(&mut self, wanted: usize) -> (usize, usize, usize) {
+        let (first, len) = (self.cell, wanted.min(self.left_in_run()));
+        self.advance(0, len);
+        (first, self.axes[0].strides[0], len)
     }
 
     #[inline]
@@ -46,49 +73,60 @@ impl Position {
         self.run(1).0
     }
 
-    /// Pairs each of `values` with the next cell.
-    #[inline]
-    fn visit<E, V>(&mut self, cells: &[E], mut values: &mut [V], visit: impl Fn(&E, &mut V)) {
-        while !values.is_empty() {
-            let (first, stride, len) = self.run(values.len());
-            let (now, later) = values.split_at_mut(len);
-            if stride == 1 {
-                cells[first..first + len]
-                    .iter()
-                    .zip(now)
-                    .for_each(|(cell, value)| visit(cell, value));
-            } else {
-                for (i, value) in now.iter_mut().enumerate() {
-                    visit(&cells[first + i * stride], value);
-                }
+    /// As `run`, over several whole runs if it can. Returns the first cell, the strides and sizes.
+    fn plane(&mut self, wanted: usize) -> (usize, [usize; 2], [usize; 2]) {
+        match self.axes[..] {
+            [inner, outer, ..] if self.counters[0] == 0 && wanted >= 2 * inner.size => {
+                let (first, rows) = (self.cell, outer.size - self.counters[1]);
+                let rows = rows.min(wanted / inner.size);
+                self.advance(1, rows);
+                (first, [inner.strides[0], outer.strides[0]], [inner.size, rows])
             }
-            values = later;
+            _ => {
+                let (first, stride, len) = self.run(wanted);
+                (first, [stride, 0], [len, 1])
+            }
         }
     }
 }
 
 pub struct Cursor<'a> {
-    memory: &'a Memory,
-    position: Position,
+    pub(super) memory: &'a Memory,
+    pub(super) position: Position,
 }
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn new(array: Array<'a>) -> Self {
         Self { memory: array.memory, position: Position::new(array.layout) }
     }
 
+    /// Starts at an element, counted from the first.
+    pub fn at(array: Array<'a>, index: usize) -> Self {
+        let mut cursor = Self::new(array);
+        cursor.position.seek(index);
+        cursor
+    }
+
     pub fn read<T: Element>(&mut self, values: &mut [T]) {
-        with_element!(self.memory.dtype(), E => {
-            let read = |cell: &Cell<E>, value: &mut T| *value = cell.get().cast();
-            self.position.visit(self.memory.cells(), values, read);
-        });
+        self.exchange(values, false);
     }
 
     pub fn write<T: Element>(&mut self, values: &mut [T]) {
-        with_element!(self.memory.dtype(), E => {
-            let write = |cell: &Cell<E>, value: &mut T| cell.set(value.cast());
-            self.position.visit(self.memory.cells(), values, write);
-        });
+        self.exchange(values, true);
+    }
+
+    fn exchange<T: Element>(&mut self, values: &mut [T], writes: bool) {
+        let mut values = as_cells(values);
+        while !values.is_empty() {
+            let (first, strides, sizes) = self.position.plane(values.len());
+            let packed = Plane::new(values, [1, sizes[0]]);
+            with_element!(self.memory.dtype(), E => {
+                let own = Plane::new(&self.memory.cells::<E>()[first..], strides);
+                if writes { transfer(own, packed, sizes) } else { transfer(packed, own, sizes) }
+            });
+            values = &values[sizes[0] * sizes[1]..];
+        }
     }
 }
 
@@ -122,25 +160,4 @@ pub fn fill_with(out: Array, mut next: impl FnMut() -> f64) {
         block[..len].fill_with(&mut next);
         cursor.write(&mut block[..len]);
     }
-}
-
-/// Copies between views of equal count and any types.
-pub fn copy(out: Array, source: Array) {
-    let count = out.layout.count();
-    let dtype = source.memory.dtype();
-    if dtype == out.memory.dtype() && out.layout.is_contiguous() && source.layout.is_contiguous() {
-        return with_element!(dtype, E => {
-            let to = &out.memory.cells::<E>()[out.layout.offset()..][..count];
-            let from = &source.memory.cells::<E>()[source.layout.offset()..][..count];
-            to.iter().zip(from).for_each(|(to, from)| to.set(from.get()));
-        });
-    }
-    with_lane!(if dtype == DType::Half { DType::Double } else { dtype }, T => {
-        let (mut to, mut from) = (Cursor::new(out), Cursor::new(source));
-        let mut block = [T::default(); BLOCK];
-        for len in blocks(count, BLOCK) {
-            from.read(&mut block[..len]);
-            to.write(&mut block[..len]);
-        }
-    });
 }

@@ -1,7 +1,6 @@
 //! Host memory. Lua code reaches it through FFI pointers, and real Torch7 lends its own, so this
 //! is part of the Lua boundary. The rest of the crate sees slices of `Cell`s, which may alias.
 
-use std::alloc;
 use std::cell::Cell;
 use std::fs::File;
 use std::io;
@@ -10,15 +9,13 @@ use std::ptr::NonNull;
 use memmap2::{MmapMut, MmapOptions};
 use tempfile::TempPath;
 
+use super::allocator::Block;
 use crate::dtype::{DType, Element, with_element};
 use crate::error::{Error, Result};
 use crate::usage::{self, Counted};
 
-/// What `calloc` gives, so that zeroing large blocks costs nothing.
-const ALIGNMENT: usize = 16;
-
 enum Owner {
-    Allocator(alloc::Layout),
+    Allocator(Block),
     File { _mapping: MmapMut, _name: Option<TempPath> },
     Elsewhere,
 }
@@ -27,7 +24,7 @@ pub struct Memory {
     start: NonNull<u8>,
     len: usize,
     dtype: DType,
-    owner: Owner,
+    _owner: Owner,
     _counted: Counted,
 }
 
@@ -44,11 +41,16 @@ fn dangling() -> NonNull<u8> {
 
 impl Memory {
     fn with_owner(start: NonNull<u8>, len: usize, dtype: DType, owner: Owner) -> Self {
-        let bytes = if let Owner::Allocator(block) = owner { block.size() } else { 0 };
-        Self { start, len, dtype, owner, _counted: Counted::new(bytes) }
+        let bytes = if let Owner::Allocator(block) = &owner { block.bytes() } else { 0 };
+        Self { start, len, dtype, _owner: owner, _counted: Counted::new(bytes) }
     }
 
     pub fn zeroed(dtype: DType, len: usize) -> Result<Self> {
+        Self::new(dtype, len, true)
+    }
+
+    /// Unless it is `zeroed`, it may hold the elements of a tensor that is gone.
+    pub fn new(dtype: DType, len: usize, zeroed: bool) -> Result<Self> {
         if len == 0 {
             return Ok(Self::with_owner(dangling(), 0, dtype, Owner::Elsewhere));
         }
@@ -57,16 +59,14 @@ impl Memory {
             bytes: len as u128 * dtype.bytes() as u128,
             reason: "the system refused".into(),
         };
-        let block = alloc::Layout::from_size_align(len.saturating_mul(dtype.bytes()), ALIGNMENT)
-            .map_err(|_| refused())?;
-        // SAFETY: the size is not zero.
-        let attempt = || NonNull::new(unsafe { alloc::alloc_zeroed(block) });
+        let attempt = || Block::new(len.saturating_mul(dtype.bytes()), zeroed);
         usage::collect_if_due();
-        let start = attempt().or_else(|| {
+        let block = attempt().or_else(|| {
             usage::collect();
             attempt()
         });
-        Ok(Self::with_owner(start.ok_or_else(refused)?, len, dtype, Owner::Allocator(block)))
+        let block = block.ok_or_else(refused)?;
+        Ok(Self::with_owner(block.start(), len, dtype, Owner::Allocator(block)))
     }
 
     /// The first `len` elements of a file that has them. Writes reach the file if `shared`. Its
@@ -122,20 +122,13 @@ impl Memory {
         self.address(0).addr()..self.address(self.len).addr()
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> f64 {
         with_element!(self.dtype, T => self.cells::<T>()[index].get().to_f64())
     }
 
+    #[inline]
     pub fn set(&self, index: usize, value: f64) {
         with_element!(self.dtype, T => self.cells::<T>()[index].set(T::from_f64(value)));
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        if let Owner::Allocator(block) = self.owner {
-            // SAFETY: `zeroed` allocated this block, and nothing else frees it.
-            unsafe { alloc::dealloc(self.start.as_ptr(), block) };
-        }
     }
 }

@@ -2,17 +2,23 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod allocator;
+mod copy;
 mod cursor;
 pub mod exit;
+mod feed;
 mod fork;
 mod memory;
 mod parts;
 pub mod pool;
 mod random;
+mod transfer;
 
 use crate::dtype::Element;
 use crate::layout::{Layout, Relation};
-pub use cursor::{BLOCK, Cursor, Position, blocks, copy, fill_with, read_all, vector};
+pub use copy::copy;
+pub use cursor::{BLOCK, Cursor, Position, blocks, fill_with, read_all, vector};
+pub use feed::Feed;
 pub use fork::Process;
 pub use memory::Memory;
 pub use parts::{Disjoint, for_chunks, with_scratch};

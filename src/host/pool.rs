@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
 use std::sync::LazyLock;
@@ -75,6 +76,48 @@ pub fn try_run(tasks: usize, work: usize, task: impl Fn(usize) -> Result<()> + S
         }
     });
     failure.into_inner().1
+}
+
+/// How many pieces to cut `work` into: a few for each thread, so that a late one holds nobody up.
+#[inline]
+fn pieces(work: usize) -> usize {
+    match threads_for(work) {
+        1 => 1,
+        threads => threads * (work / GRAIN / threads).clamp(1, 8),
+    }
+}
+
+/// Long pieces start on a cache line.
+fn piece(count: usize, pieces: usize, i: usize) -> Range<usize> {
+    let len = count.div_ceil(pieces);
+    let len = if len >= 1024 { len.next_multiple_of(64) } else { len };
+    (i * len).min(count)..((i + 1) * len).min(count)
+}
+
+/// Covers `0..count` with ranges, none of them empty. Results must not depend on the cuts.
+#[inline]
+pub fn for_ranges(count: usize, work: usize, task: impl Fn(Range<usize>) + Sync) {
+    match pieces(work).min(count) {
+        1 => task(0..count),
+        pieces => run(pieces, work, |i| {
+            Some(piece(count, pieces, i)).filter(|range| !range.is_empty()).map_or((), &task)
+        }),
+    }
+}
+
+/// As `for_ranges` and `try_run`.
+#[inline]
+pub fn try_ranges(
+    count: usize,
+    work: usize,
+    task: impl Fn(Range<usize>) -> Result<()> + Sync,
+) -> Result<()> {
+    match pieces(work).min(count) {
+        1 => task(0..count),
+        pieces => try_run(pieces, work, |i| {
+            Some(piece(count, pieces, i)).filter(|range| !range.is_empty()).map_or(Ok(()), &task)
+        }),
+    }
 }
 
 /// The tasks that one thread starts with, in a cache line of their own.

@@ -83,7 +83,7 @@ reals! {
 const LN_2: [f64; 2] = [0.693_145_751_953_125, 1.428_606_820_309_417_3e-6];
 
 /// 1/n!
-const INVERSE_FACTORIALS: [f64; 20] = {
+pub(super) const INVERSE_FACTORIALS: [f64; 20] = {
     let (mut table, mut factorial, mut n) = ([1.0; 20], 1.0, 1);
     while n < table.len() {
         factorial *= n as f64;
@@ -101,7 +101,7 @@ fn real<T: Real>(number: f64) -> T {
 /// The sum of `coefficient(i) x^i`, for an even number of terms. Taking them in pairs halves the
 /// chain of operations that wait for each other.
 #[inline(always)]
-fn polynomial<T: Real>(x: T, terms: usize, coefficient: impl Fn(usize) -> f64) -> T {
+pub(super) fn polynomial<T: Real>(x: T, terms: usize, coefficient: impl Fn(usize) -> f64) -> T {
     let pair = |i: usize| real::<T>(coefficient(2 * i)) + x * real(coefficient(2 * i + 1));
     let mut sum = pair(terms / 2 - 1);
     for i in (0..terms / 2 - 1).rev() {
@@ -177,6 +177,7 @@ pub fn ln_1p<T: Real>(x: T) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::simd::circular;
 
     /// Special values, then numbers of every size, then those where the functions bend.
     fn arguments() -> impl Iterator<Item = f64> {
@@ -204,6 +205,14 @@ mod tests {
         expect_near::<T>("exp", 1.0, exp, f64::exp);
         expect_near::<T>("ln", 1.0, ln, f64::ln);
         expect_near::<T>("ln_1p", 1.0, ln_1p, f64::ln_1p);
+        let sin =
+            |x: T| if x.to_f64().abs() < 1e6 { circular::sin(x) } else { real(x.to_f64().sin()) };
+        let cos =
+            |x: T| if x.to_f64().abs() < 1e6 { circular::cos(x) } else { real(x.to_f64().cos()) };
+        expect_near::<T>("sin", 2.0, sin, f64::sin);
+        expect_near::<T>("cos", 2.0, cos, f64::cos);
+        expect_near::<T>("pow", 1.0, |x| circular::pow(x, real(-3.0)), |x| x.powf(-3.0));
+        expect_near::<T>("pow", 1.0, |x| circular::pow(real(0.75), x), |x| 0.75f64.powf(x));
         expect_near::<T>("tanh", 3.0, tanh, f64::tanh);
     }
 

@@ -2,11 +2,14 @@
 
 #![allow(dead_code, unused_imports, unused_macros)]
 
+pub mod circular;
 pub mod math;
+mod run;
 
 use std::sync::LazyLock;
 
 pub use math::Real;
+pub use run::{Run, WIDTH, as_cells, map_chunks};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -49,10 +52,12 @@ pub fn level() -> Level {
 pub fn dispatch<R>(body: impl FnOnce(Level) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     {
+        #[inline]
         #[target_feature(enable = "avx2,fma")]
         fn avx2<R>(body: impl FnOnce(Level) -> R) -> R {
             body(Level::Avx2)
         }
+        #[inline]
         #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")]
         fn avx512<R>(body: impl FnOnce(Level) -> R) -> R {
             body(Level::Avx512)

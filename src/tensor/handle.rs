@@ -249,8 +249,18 @@ impl Tensor {
         self.set(self.storage(), layout)
     }
 
+    /// For a result: elements that are new have no particular value.
     #[inline]
     pub fn resized(&self, sizes: &[usize]) -> Result<View> {
+        if self.0.state.borrow().storage.is_none() && self.layout().offset() == 0 {
+            let view = View::temporary(&self.place(), sizes)?;
+            if !view.is_empty() {
+                let storage = Some(Storage::owning(view.data.clone(), view.count()));
+                let (place, layout) = (view.place(), view.layout.clone());
+                self.replace(State { place, storage, layout, point: false });
+            }
+            return Ok(view);
+        }
         self.resize(sizes)?;
         self.view()
     }

@@ -24,7 +24,7 @@ impl View {
     /// New contiguous memory, whose contents are undefined.
     pub fn temporary(place: &Place, sizes: &[usize]) -> Result<Self> {
         let layout = Layout::contiguous(sizes, 0)?;
-        Ok(Self { data: place.allocate(layout.count())?, layout })
+        Ok(Self { data: place.allocate_for_result(layout.count())?, layout })
     }
 
     /// The same, on the side of this view.

@@ -147,7 +147,15 @@ impl Place {
         self.allocate_with_room(len, len)
     }
 
-    /// The same, for data that `Data::extend_to` may take up to `capacity`.
+    /// The same, for data that is about to be overwritten, and so need not be cleared.
+    pub fn allocate_for_result(&self, len: usize) -> Result<Data> {
+        match self {
+            Self::Host(dtype) => Ok(Data::Host(Arc::new(Memory::new(*dtype, len, false)?))),
+            Self::Device(..) => self.allocate(len),
+        }
+    }
+
+    /// As `allocate`, for data that `Data::extend_to` may take up to `capacity`.
     pub fn allocate_with_room(&self, len: usize, capacity: usize) -> Result<Data> {
         Ok(match self {
             Self::Host(dtype) => Data::Host(Arc::new(Memory::zeroed(*dtype, capacity)?)),

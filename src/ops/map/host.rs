@@ -1,44 +1,118 @@
 //! Element-wise operations on the host. If the output repeats cells, they are updated one element
 //! after another, as in Torch7.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
-use super::{DIVISION_BY_ZERO, Map};
+use super::{DIVISION_BY_ZERO, Map, Operand};
 use crate::dtype::with_lane;
 use crate::error::{Result, ensure};
-use crate::expr::{Computes, Input, MAX_ARITY};
-use crate::host::{BLOCK, Cursor, blocks};
+use crate::expr::{BlockFn, Computes, Input, MAX_ARITY};
+use crate::host::{BLOCK, Feed, pool, with_scratch};
+use crate::layout::{Dims, Layout};
+use crate::simd::{Run, WIDTH};
+use crate::view::View;
 
 pub fn run(map: &Map) -> Result<()> {
     with_lane!(map.dtype, T => run_as::<T>(map))
 }
 
-fn run_as<T: Computes>(map @ &Map { op, dtype, out, inputs }: &Map) -> Result<()> {
+fn run_as<T: Computes>(map @ &Map { op, out, inputs, .. }: &Map) -> Result<()> {
     let function = T::function(op).expect("the operation is defined for the type");
-    let (count, repeats_cells) = (out.count(), out.layout.repeats_cells());
-    let block = if repeats_cells { 1 } else { count.min(BLOCK) };
-    let mut scratch: SmallVec<[T; 64]> = SmallVec::from_elem(T::default(), block * (op.arity + 1));
-    let (results, operands) = scratch.split_at_mut(block);
-
-    let mut readers: SmallVec<[(usize, Cursor); 3]> = SmallVec::new();
-    for (input, start) in inputs.iter().zip((0..).step_by(block)) {
-        match *input {
-            Input::Tensor(view) => readers.push((start, Cursor::new(view.host()))),
-            Input::Number(number) => operands[start..start + block].fill(dtype.rounded(number)),
-        }
+    let count = out.count();
+    let work = count * op.cost * size_of::<T>() / 4;
+    let is_plain = |view: &View| view.dtype() == T::DTYPE && view.layout.is_contiguous();
+    if is_plain(out) && inputs.iter().filter_map(Input::tensor).all(|view| is_plain(view)) {
+        pool::for_ranges(count, work, |range| in_place(map, function, range));
+        return Ok(());
+    }
+    if out.layout.repeats_cells() {
+        return fed(map, function, 0..count, true);
+    }
+    let run =
+        |map: &Map| pool::try_ranges(count, 2 * work, |range| fed(map, function, range, false));
+    let views = || inputs.iter().filter_map(Input::tensor);
+    if count < 2 * BLOCK || !views().chain([&out]).any(|view| is_crossed(&view.layout)) {
+        return run(map);
     }
 
+    // Follow the output's memory, and transpose what still lies across it.
+    let mut order: Dims = (0..out.rank()).collect();
+    let can_reorder = views().all(|view| view.sizes() == out.sizes());
+    order.sort_by_key(|&dim| std::cmp::Reverse(out.layout.strides()[dim]));
+    let ordered = |view: &View| match can_reorder {
+        true => view.with_layout(view.layout.permute(order.iter().copied())),
+        false => view.clone(),
+    };
+    let mut aligned: Vec<_> = inputs.iter().map(|input| input.map(|view| ordered(view))).collect();
+    for input in &mut aligned {
+        match input {
+            Input::Tensor(view) if is_crossed(&view.layout) => *view = view.duplicate()?,
+            _ => {}
+        }
+    }
+    let inputs: Vec<Operand> = aligned.iter().map(Input::as_ref).collect();
+    run(&Map { out: &ordered(out), inputs: &inputs, ..*map })
+}
+
+/// Whether neighbouring cells are far apart in row-major order.
+fn is_crossed(layout: &Layout) -> bool {
+    let mut strides = layout.dims().rev().filter(|&(size, _)| size > 1).map(|(_, stride)| stride);
+    strides.next().is_some_and(|inner| inner >= WIDTH) && strides.any(|stride| stride == 1)
+}
+
+/// For operands that are all contiguous, and of the lane's type.
+#[inline]
+fn in_place<T: Computes>(map: &Map, function: BlockFn<T>, range: Range<usize>) {
+    let mut rooms = [[T::default(); WIDTH]; MAX_ARITY];
+    let mut runs = [Run::new(&[]); MAX_ARITY];
+    let cells = |view: &View| view.layout.offset() + range.start..view.layout.offset() + range.end;
+    for ((run, input), room) in runs.iter_mut().zip(map.inputs).zip(&mut rooms) {
+        *run = match *input {
+            Input::Tensor(view) => Run::new(&view.cells()[cells(view)]),
+            Input::Number(number) => Run::repeating(map.dtype.rounded(number), room),
+        };
+    }
+    function.apply(&map.out.cells()[cells(map.out)], &runs[..map.inputs.len()]);
+}
+
+fn fed<T: Computes>(
+    map: &Map,
+    function: BlockFn<T>,
+    range: Range<usize>,
+    repeats_cells: bool,
+) -> Result<()> {
+    let arity = map.inputs.len();
     // A divisor that is also the output can become zero midway.
     let watches_divisor = repeats_cells && map.divides_integers();
-    let mut writer = Cursor::new(out.host());
-    for len in blocks(count, block) {
-        for (start, reader) in &mut readers {
-            reader.read(&mut operands[*start..*start + len]);
+    with_scratch(BLOCK * (arity + 1), |scratch: &mut [T]| {
+        let (room, rooms) = scratch.split_at_mut(BLOCK);
+        let mut out = Feed::new(map.out.host(), room);
+        let mut feeds: SmallVec<[(usize, Feed<T>); 3]> = SmallVec::new();
+        let mut numbers = [Run::new(&[]); MAX_ARITY];
+        for (i, room) in rooms.chunks_mut(BLOCK).enumerate() {
+            match map.inputs[i] {
+                Input::Tensor(view) => feeds.push((i, Feed::new(view.host(), room))),
+                Input::Number(number) => {
+                    numbers[i] = Run::repeating(map.dtype.rounded(number), room)
+                }
+            }
         }
-        ensure!(!watches_divisor || operands[op.arity - 1] != T::default(), "{DIVISION_BY_ZERO}");
-        let views: SmallVec<[&[T]; MAX_ARITY]> = operands.chunks(block).collect();
-        function(&mut results[..len], &views);
-        writer.write(&mut results[..len]);
-    }
-    Ok(())
+        out.seek(range.start);
+        feeds.iter_mut().for_each(|(_, feed)| feed.seek(range.start));
+
+        let mut left = range.len();
+        while left > 0 {
+            let most = out.limit().min(if repeats_cells { out.distinct() } else { left });
+            let len = feeds.iter().fold(most, |len, (_, feed)| len.min(feed.limit()));
+            let mut runs = numbers;
+            feeds.iter_mut().for_each(|(i, feed)| runs[*i] = feed.read(len));
+            let has_zero = || (0..len).any(|i| runs[arity - 1].get(i) == T::default());
+            ensure!(!(watches_divisor && has_zero()), "{DIVISION_BY_ZERO}");
+            out.write(len, |cells| function.apply(cells, &runs[..arity]));
+            left -= len;
+        }
+        Ok(())
+    })?
 }

@@ -1,102 +1,192 @@
-//! Reductions on the host. Floats accumulate in double precision, and integers in 64 bits.
+//! Reductions on the host. Floats accumulate in double precision, and integers in 64 bits. A long
+//! sum is cut into pieces by its shape alone, so the number of threads changes nothing.
+
+use std::ops::Range;
 
 use super::{Reduce, Total};
+use crate::dtype::{DType, Element};
 use crate::error::Result;
 use crate::expr::Combine;
-use crate::expr::reductions::{Accumulator, Context, TermsFn};
-use crate::host::{BLOCK, Cursor, blocks, read_all, vector};
-use crate::layout::Dims;
+use crate::expr::fold::Folds;
+use crate::expr::reductions::{Accumulator, Context};
+use crate::host::{Array, BLOCK, Cursor, Disjoint, Feed, pool, read_all, vector, with_scratch};
+use crate::layout::{Dims, Layout};
+use crate::simd::{Run, WIDTH};
 
-/// Yields the terms of a reduction, a block at a time.
-struct Terms<'a, T> {
-    function: TermsFn<T>,
-    power: f64,
-    first: Cursor<'a>,
-    second: Option<Cursor<'a>>,
-    blocks: [Vec<T>; 2],
+/// The terms in a piece.
+const PIECE: usize = 1 << 15;
+
+/// The totals that advance together. They stay in the first-level cache.
+const BAND: usize = 2048;
+
+/// One operand or two, read in step.
+struct Operands<'a, A, B> {
+    first: Feed<'a, A>,
+    second: Option<Feed<'a, B>>,
+    /// Stands in for a missing second.
+    nothing: Run<'a, B>,
 }
 
-impl<T: Accumulator> Terms<'_, T> {
-    /// The block starts at `position` among the reduced elements, and moves on by `step`.
-    fn next(&mut self, len: usize, position: usize, step: usize) -> &[T] {
-        let [terms, others] = self.blocks.each_mut().map(|block| &mut block[..len]);
-        self.first.read(terms);
-        if let Some(second) = &mut self.second {
-            second.read(others);
+impl<A: Element, B: Element> Operands<'_, A, B> {
+    fn seek(&mut self, index: usize) {
+        self.first.seek(index);
+        self.second.iter_mut().for_each(|second| second.seek(index));
+    }
+
+    /// Passes the next `count` elements as runs, each with its range among them.
+    #[inline]
+    fn read(&mut self, count: usize, mut visit: impl FnMut(Run<A>, Run<B>, Range<usize>)) {
+        let mut done = 0;
+        while done < count {
+            let len = self.second.as_ref().map_or(usize::MAX, Feed::limit);
+            let len = len.min(self.first.limit()).min(count - done);
+            let second = self.second.as_mut().map_or(self.nothing, |second| second.read(len));
+            visit(self.first.read(len), second, done..done + len);
+            done += len;
         }
-        (self.function)(
-            terms,
-            others,
-            Context { power: self.power, position: position as f64, step: step as f64 },
-        );
-        terms
+    }
+}
+
+/// The order of the work, and its pieces.
+struct Plan<'a> {
+    terms: &'a Total<'a>,
+    layouts: [Layout; 2],
+    outputs: usize,
+    /// The terms of each result, and how many of them make a piece.
+    len: usize,
+    piece: usize,
+    /// Whether a step joins a term to each of many results, rather than many terms to one.
+    is_across: bool,
+}
+
+impl<'a> Plan<'a> {
+    fn new(terms: &'a Total<'a>, surviving: &[usize]) -> Self {
+        let layout = &terms.inputs[0].layout;
+        let (sizes, strides) = (layout.sizes(), layout.strides());
+        let is_ordered = terms.reduction.combine == Combine::Product;
+        let mut reduced: Dims =
+            (0..layout.rank()).filter(|dim| sizes[*dim] > 1 && !surviving.contains(dim)).collect();
+        if !is_ordered {
+            reduced.sort_by_key(|&dim| std::cmp::Reverse(strides[dim].wrapping_sub(1)));
+        }
+        let outputs: usize = surviving.iter().map(|&dim| sizes[dim]).product();
+        let len = layout.count() / outputs;
+        let is_dense = |dims: &[usize]| dims.last().is_some_and(|&dim| strides[dim] == 1);
+        let is_across = outputs >= WIDTH / 2 && (len < WIDTH || is_dense(surviving));
+        let order = if is_across { [&reduced, surviving] } else { [surviving, &reduced] };
+        let layouts = terms.inputs.map(|input| match outputs * len {
+            1 => input.layout.clone(),
+            _ => input.layout.permute(order.into_iter().flatten().copied()),
+        });
+        let piece = match is_across {
+            _ if is_ordered => len,
+            true => (PIECE / outputs).max(128),
+            false => PIECE,
+        };
+        Self { terms, layouts, outputs, len, piece, is_across }
+    }
+
+    fn steps(&self, piece: usize) -> Range<usize> {
+        piece * self.piece..self.len.min((piece + 1) * self.piece)
+    }
+
+    fn context(&self, position: usize) -> Context {
+        Context { power: self.terms.power, position: position as f64 }
+    }
+
+    fn with_operands<A: Element, B: Element>(
+        &self,
+        body: impl FnOnce(&mut Operands<A, B>),
+    ) -> Result<()> {
+        let array = |i: usize| -> Array { self.terms.inputs[i].host().with(&self.layouts[i]) };
+        let mut zeros = [B::default(); WIDTH];
+        with_scratch(BLOCK, |room| {
+            with_scratch(BLOCK, |second_room| {
+                body(&mut Operands {
+                    first: Feed::new(array(0), room),
+                    second: self
+                        .terms
+                        .reduction
+                        .is_binary
+                        .then(|| Feed::new(array(1), second_room)),
+                    nothing: Run::repeating(B::default(), &mut zeros),
+                })
+            })
+        })?
+    }
+
+    /// One result for each element of the surviving dimensions, in row-major order.
+    fn results<T: Accumulator, A: Element, B: Element>(
+        &self,
+        folds: Folds<T, A, B>,
+    ) -> Result<Vec<T>> {
+        let (&Self { outputs, len, .. }, combine) = (self, self.terms.reduction.combine);
+        let (pieces, work) = (len.div_ceil(self.piece), outputs * (len + 2) * 2);
+        // A row of results for each piece.
+        let mut totals = vector(T::start(combine), pieces * outputs)?;
+        let shared = Disjoint::new(&mut totals);
+        if self.is_across {
+            let bands = outputs.div_ceil(BAND);
+            pool::try_ranges(pieces * bands, work, |tasks| {
+                self.with_operands(|operands| {
+                    for (piece, start) in tasks.map(|task| (task / bands, task % bands * BAND)) {
+                        let (first, width) = (piece * outputs + start, BAND.min(outputs - start));
+                        // SAFETY: each band of each piece is one task's.
+                        let totals = unsafe { shared.part(first..first + width) };
+                        for step in self.steps(piece) {
+                            operands.seek(step * outputs + start);
+                            operands.read(width, |a, b, range| {
+                                (folds.across)(&mut totals[range], a, b, self.context(step));
+                            });
+                        }
+                    }
+                })
+            })?;
+        } else {
+            pool::try_ranges(outputs * pieces, work, |tasks| {
+                self.with_operands(|operands| {
+                    let (mut output, mut piece) = (tasks.start / pieces, tasks.start % pieces);
+                    operands.seek(output * len + piece * self.piece);
+                    for _ in tasks {
+                        let (at, steps) = (piece * outputs + output, self.steps(piece));
+                        // SAFETY: each piece of each result is one task's.
+                        let total = unsafe { &mut shared.part(at..at + 1)[0] };
+                        operands.read(steps.len(), |a, b, range| {
+                            let at = self.context(steps.start + range.start);
+                            *total = (folds.along)(*total, a, b, range.len(), at);
+                        });
+                        (output, piece) =
+                            if piece + 1 < pieces { (output, piece + 1) } else { (output + 1, 0) };
+                    }
+                })
+            })?;
+        }
+        let (results, later) = totals.split_at_mut(outputs);
+        for piece in later.chunks(outputs) {
+            results.iter_mut().zip(piece).for_each(|(sum, &part)| *sum = sum.join(combine, part));
+        }
+        totals.truncate(outputs);
+        Ok(totals)
+    }
+
+    fn of_integers(&self) -> Result<Vec<i64>> {
+        self.results(self.terms.reduction.integer.expect("the reduction is defined for the type"))
+    }
+
+    fn of_floats(&self) -> Result<Vec<f64>> {
+        let Total { reduction, inputs, .. } = self.terms;
+        match inputs.map(|input| input.dtype().lane() == DType::Float) {
+            [true, false] if reduction.is_binary => self.results(reduction.mixed),
+            [true, _] => self.results(reduction.floats),
+            [false, _] => self.results(reduction.doubles),
+        }
     }
 }
 
-/// Joins `terms` to `total`. With four running results, an addition need not wait for the one
-/// before. A product goes in order, since in another it could overflow where Torch7's does not.
-fn fold<T: Accumulator>(combine: Combine, total: T, terms: &[T]) -> T {
-    if matches!(combine, Combine::Product) {
-        return terms.iter().fold(total, |total, &term| total.times(term));
-    }
-    let mut lanes = [T::start(combine); 4];
-    for chunk in terms.chunks(lanes.len()) {
-        for (lane, &term) in lanes.iter_mut().zip(chunk) {
-            *lane = lane.join(combine, term);
-        }
-    }
-    let block = lanes.into_iter().fold(T::start(combine), |sum, lane| sum.join(combine, lane));
-    total.join(combine, block)
-}
-
-/// One result for each element of the dimensions `surviving`, in row-major order.
-fn results<T: Accumulator>(
-    &Total { reduction, inputs, power }: &Total,
-    surviving: &[usize],
-) -> Result<Vec<T>> {
-    let (layout, combine) = (&inputs[0].layout, reduction.combine);
-    let reduced: Dims = (0..layout.rank()).filter(|dim| !surviving.contains(dim)).collect();
-    let outputs: usize = surviving.iter().map(|&dim| layout.sizes()[dim]).product();
-    let len = layout.count() / outputs;
-
-    // Follow memory: when the last dimension survives, sweep all results for each reduced step.
-    let sweep = outputs >= 8 && surviving.last().is_some_and(|&dim| layout.strides()[dim] == 1);
-    let order =
-        if sweep { [&reduced[..], surviving].concat() } else { [surviving, &reduced[..]].concat() };
-    let layouts = inputs.map(|input| input.layout.permute(order.iter().copied()));
-    let cursor = |i: usize| Cursor::new(inputs[i].host().with(&layouts[i]));
-    let mut terms = Terms {
-        function: T::terms(reduction).expect("the reduction is defined for the type"),
-        power,
-        first: cursor(0),
-        second: reduction.is_binary.then(|| cursor(1)),
-        blocks: [0, 1].map(|_| vec![T::default(); BLOCK.min(layout.count())]),
-    };
-
-    let mut totals = vector(T::start(combine), outputs)?;
-    if sweep {
-        for step in 0..len {
-            for chunk in totals.chunks_mut(BLOCK) {
-                let block = terms.next(chunk.len(), step, 0);
-                chunk.iter_mut().zip(block).for_each(|(sum, &term)| *sum = sum.join(combine, term));
-            }
-        }
-    } else {
-        for total in &mut totals {
-            for (block, size) in blocks(len, BLOCK).enumerate() {
-                let block = terms.next(size, block * BLOCK, 1);
-                *total = fold(combine, *total, block);
-            }
-        }
-    }
-    Ok(totals)
-}
-
-fn reduce_as<T: Accumulator>(
-    reduce @ &Reduce { out, scale, divisor, root, .. }: &Reduce,
+fn deliver<T: Accumulator>(
+    &Reduce { out, scale, divisor, root, .. }: &Reduce,
+    mut totals: Vec<T>,
 ) -> Result<()> {
-    let surviving: Dims = (0..out.rank()).filter(|&dim| out.sizes()[dim] > 1).collect();
-    let mut totals = results::<T>(&reduce.terms(), &surviving)?;
     let [alpha, beta] = [scale.alpha, scale.beta].map(T::from_f64);
     let mut change = |change: &dyn Fn(T) -> T| totals.iter_mut().for_each(|x| *x = change(*x));
     if divisor != 1.0 {
@@ -117,16 +207,20 @@ fn reduce_as<T: Accumulator>(
     Ok(())
 }
 
-pub fn reduce(reduce: &Reduce) -> Result<()> {
+pub fn reduce(reduce @ &Reduce { out, .. }: &Reduce) -> Result<()> {
+    let surviving: Dims = (0..out.rank()).filter(|&dim| out.sizes()[dim] > 1).collect();
+    let terms = reduce.terms();
+    let plan = Plan::new(&terms, &surviving);
     match reduce.inputs[0].dtype().is_integer() {
-        true => reduce_as::<i64>(reduce),
-        false => reduce_as::<f64>(reduce),
+        true => deliver(reduce, plan.of_integers()?),
+        false => deliver(reduce, plan.of_floats()?),
     }
 }
 
 pub fn total(total: &Total) -> Result<f64> {
+    let plan = Plan::new(total, &[]);
     Ok(match total.inputs[0].dtype().is_integer() {
-        true => results::<i64>(total, &[])?[0] as f64,
-        false => results::<f64>(total, &[])?[0],
+        true => plan.of_integers()?[0] as f64,
+        false => plan.of_floats()?[0],
     })
 }
