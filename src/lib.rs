@@ -10,9 +10,10 @@ mod layout;
 mod simd;
 
 mod expr;
-mod linalg;
 
 mod host;
+
+mod linalg;
 
 mod cl;
 

@@ -107,6 +107,9 @@ pub mod reductions;
 
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use crate::dtype::{DType, Lane};
 use crate::simd::{Run, WIDTH, as_cells};
@@ -270,7 +273,9 @@ impl Op {
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {
-        Self::all().find(|op| op.name == name)
+        static BY_NAME: LazyLock<FxHashMap<&str, &Op>> =
+            LazyLock::new(|| Op::all().map(|op| (op.name, op)).collect());
+        BY_NAME.get(name).copied()
     }
 
     /// The OpenCL expression, if the operation is defined for elements of `dtype`.

@@ -22,7 +22,7 @@ pub use feed::Feed;
 pub use fork::Process;
 pub use memory::Memory;
 pub use parts::{Disjoint, for_chunks, with_scratch};
-pub use random::Generator;
+pub use random::{Generator, normal_pair, unit_of};
 
 /// Cells of host memory. The layout lies inside it.
 #[derive(Clone, Copy)]
@@ -77,6 +77,9 @@ impl<'a> Array<'a> {
         let (own, others) = (self.memory.addresses(), other.memory.addresses());
         if own.end <= others.start || others.end <= own.start {
             return Relation::Disjoint;
+        }
+        if std::ptr::eq(self.memory, other.memory) && self.layout == other.layout {
+            return Relation::Identical;
         }
         let (dtype, base) = (self.memory.dtype(), own.start.min(others.start));
         if dtype == other.memory.dtype() {

@@ -3,12 +3,54 @@
 //! The twister is written out because its state must convert to and from Torch7's bytes, for
 //! `getRNGState` in checkpoints and to share the stream of a real Torch7.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use crate::error::{Result, ensure};
+use crate::simd::vectorised;
 
 const WORDS: usize = 624;
 const MIDDLE: usize = 397;
+
+/// In [0, 1).
+#[inline(always)]
+pub fn unit_of(word: u32) -> f64 {
+    f64::from(word) / 4_294_967_296.0
+}
+
+fn radius(level: f64) -> f64 {
+    (-2.0 * (1.0 - level).ln()).sqrt()
+}
+
+/// Two numbers of mean 0 and deviation 1 from two in [0, 1), by the Box-Muller transform.
+pub fn normal_pair([turn, level]: [f64; 2]) -> [f64; 2] {
+    let radius = radius(level);
+    [radius * (TAU * turn).cos(), radius * (TAU * turn).sin()]
+}
+
+#[inline(always)]
+fn tempered(mut word: u32) -> u32 {
+    word ^= word >> 11;
+    word ^= (word << 7) & 0x9d2c_5680;
+    word ^= (word << 15) & 0xefc6_0000;
+    word ^ (word >> 18)
+}
+
+/// No run of the twist needs a word that it has only just written, so each vectorises.
+#[inline(always)]
+fn twist(words: &mut [u32; WORDS]) {
+    let mixed = |own: u32, next: u32, far: u32| {
+        let joined = (own & 0x8000_0000) | (next & 0x7fff_ffff);
+        far ^ (joined >> 1) ^ if joined & 1 == 1 { 0x9908_b0df } else { 0 }
+    };
+    const REST: usize = WORDS - MIDDLE;
+    for i in 0..REST {
+        words[i] = mixed(words[i], words[i + 1], words[i + MIDDLE]);
+    }
+    for i in REST..WORDS - 1 {
+        words[i] = mixed(words[i], words[i + 1], words[i - REST]);
+    }
+    words[WORDS - 1] = mixed(words[WORDS - 1], words[0], words[MIDDLE - 1]);
+}
 
 #[derive(Clone)]
 pub struct Generator {
@@ -42,52 +84,49 @@ impl Generator {
         self.seed
     }
 
-    fn twist(&mut self) {
-        for i in 0..WORDS {
-            let joined =
-                (self.words[i] & 0x8000_0000) | (self.words[(i + 1) % WORDS] & 0x7fff_ffff);
-            let feedback = if joined & 1 == 1 { 0x9908_b0df } else { 0 };
-            self.words[i] = self.words[(i + MIDDLE) % WORDS] ^ (joined >> 1) ^ feedback;
+    fn twist_if_due(&mut self) {
+        if self.next == WORDS {
+            vectorised!(twist(&mut self.words));
+            self.next = 0;
         }
-        self.next = 0;
     }
 
     pub fn word(&mut self) -> u32 {
-        if self.next == WORDS {
-            self.twist();
-        }
-        let mut word = self.words[self.next];
+        self.twist_if_due();
         self.next += 1;
-        word ^= word >> 11;
-        word ^= (word << 7) & 0x9d2c_5680;
-        word ^= (word << 15) & 0xefc6_0000;
-        word ^ (word >> 18)
+        tempered(self.words[self.next - 1])
     }
 
-    /// In [0, 1).
+    /// As many calls of `word`.
+    pub fn fill(&mut self, mut words: &mut [u32]) {
+        while !words.is_empty() {
+            self.twist_if_due();
+            let (now, later) = words.split_at_mut(words.len().min(WORDS - self.next));
+            vectorised!(for (word, &state) in now.iter_mut().zip(&self.words[self.next..]) {
+                *word = tempered(state);
+            });
+            self.next += now.len();
+            words = later;
+        }
+    }
+
     pub fn unit(&mut self) -> f64 {
-        f64::from(self.word()) / 4_294_967_296.0
+        unit_of(self.word())
     }
 
-    /// Mean 0, deviation 1, by the Box-Muller transform.
+    /// The numbers of `normal_pair`, one at a time.
     pub fn normal(&mut self) -> f64 {
         if let Some([turn, _, radius]) = self.spare_normal.take() {
             return radius * (TAU * turn).sin();
         }
         let (turn, level) = (self.unit(), self.unit());
-        let radius = (-2.0 * (1.0 - level).ln()).sqrt();
+        let radius = radius(level);
         self.spare_normal = Some([turn, level, radius]);
         radius * (TAU * turn).cos()
     }
 
-    /// Median 0, scale 1.
-    pub fn cauchy(&mut self) -> f64 {
-        (PI * (self.unit() - 0.5)).tan()
-    }
-
-    /// The logarithm of a draw in (0, 1].
-    pub fn log_unit(&mut self) -> f64 {
-        (1.0 - self.unit()).ln()
+    pub fn has_spare_normal(&self) -> bool {
+        self.spare_normal.is_some()
     }
 
     /// Eight-byte fields: the seed; the words left plus one, and a "seeded" flag, in four bytes

@@ -191,6 +191,13 @@ impl Layout {
         slice
     }
 
+    /// `select` in the first dimension, for an index in range.
+    #[inline]
+    pub fn slice(&self, index: usize) -> Self {
+        let [sizes, strides] = [&self.sizes, &self.strides].map(|all| Dims::from_slice(&all[1..]));
+        Self { sizes, strides, offset: self.offset + index * self.strides[0] }
+    }
+
     /// Inserts a dimension of size 1.
     pub fn unsqueeze(mut self, dim: usize) -> Self {
         let stride = self.dims().nth(dim).map_or(1, |(size, stride)| size * stride);

@@ -11,6 +11,7 @@ use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::{MatRef, Par};
 
 use crate::error::{Error, Result};
+use crate::simd::vectorised;
 
 pub type Matrix = faer::Mat<f64>;
 
@@ -35,7 +36,15 @@ pub fn matrix(
     Ok(matrix)
 }
 
-fn zeros(rows: usize, columns: usize) -> Result<Matrix> {
+pub fn all_finite(values: &[f64]) -> bool {
+    vectorised!(values.iter().fold(true, |all, value| all & value.is_finite()))
+}
+
+pub fn is_finite(matrix: &Matrix) -> bool {
+    (0..matrix.ncols()).all(|j| all_finite(matrix.col_as_slice(j)))
+}
+
+pub fn zeros(rows: usize, columns: usize) -> Result<Matrix> {
     matrix(rows, columns, |_, _| 0.0)
 }
 

@@ -8,6 +8,7 @@ use faer::{MatMut, MatRef};
 use super::qr::Reflectors;
 use super::{Matrix, PAR, matrix, upper_triangle, with_scratch, zeros};
 use crate::error::{Result, bail, ensure};
+use crate::host::for_chunks;
 
 /// Solves `upper x = b`, or the system of its transpose, in place.
 pub fn triangular(upper: MatRef<f64>, transposed: bool, b: MatMut<f64>) -> Result<()> {
@@ -39,6 +40,8 @@ pub struct Lu {
     pub packed: Matrix,
     /// The row of the matrix that each row of the factors' product is.
     order: Vec<usize>,
+    /// The other way round.
+    inverse: Vec<usize>,
 }
 
 impl Lu {
@@ -55,7 +58,7 @@ impl Lu {
             let vanishes = is_noise(packed[(i, i)], terms);
             ensure!(!vanishes, "the matrix is singular: pivot {} vanishes", i + 1);
         }
-        Ok(Self { packed, order })
+        Ok(Self { packed, order, inverse })
     }
 
     pub fn solve(&self, b: &Matrix) -> Result<Matrix> {
@@ -64,6 +67,23 @@ impl Lu {
         triangular_solve::solve_unit_lower_triangular_in_place(factors, x.as_mut(), PAR);
         triangular(factors, false, x.as_mut())?;
         Ok(x)
+    }
+
+    /// Writes the columns of the inverse, and returns the place of each among them.
+    pub fn invert(&self, columns: &mut [f64]) -> &[usize] {
+        let (factors, n) = (self.packed.as_ref(), self.order.len());
+        let band = (n / 8).next_multiple_of(8).clamp(32, 256);
+        for_chunks(columns, band * n, n * n * n / 4, |i, columns| {
+            let (start, width) = (i * band, columns.len() / n);
+            columns.fill(0.0);
+            let mut x = MatMut::from_column_major_slice_mut(columns, n, width);
+            (0..width).for_each(|j| x[(start + j, j)] = 1.0);
+            // The zeros above the ones stay.
+            let (lower, rest) = (factors.get(start.., start..), x.as_mut().get_mut(start.., ..));
+            triangular_solve::solve_unit_lower_triangular_in_place(lower, rest, PAR);
+            triangular_solve::solve_upper_triangular_in_place(factors, x, PAR);
+        });
+        &self.inverse
     }
 }
 

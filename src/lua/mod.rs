@@ -12,6 +12,7 @@ mod items;
 mod object;
 mod opaque;
 mod reply;
+mod shortcut;
 mod signature;
 mod stack;
 mod worker;
@@ -30,9 +31,10 @@ use crate::host::exit;
 use crate::shared::census;
 use crate::{cl, interrupt, usage};
 use api::Row;
-use call::Call;
+use call::{Call, Memo};
 use context::Context;
 use reply::Reply;
+use shortcut::Shortcut;
 use signature::{Signature, Style};
 use stack::Stack;
 
@@ -45,6 +47,8 @@ struct Binding {
     rows: Vec<(Row, bool)>,
     /// Parsed at the first call, which keeps loading quick.
     signatures: OnceCell<Vec<Signature>>,
+    memo: Memo,
+    shortcut: Option<Shortcut>,
 }
 
 thread_local! {
@@ -64,7 +68,7 @@ impl Binding {
         let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
         let mut call = Call::new(self.context, stack);
         call.read_arguments()?;
-        let form = match signatures.iter().position(|signature| call.bind(signature)) {
+        let form = match call.bind_first(signatures, &self.memo) {
             Some(form) => form,
             None => call.bind_leniently(signatures)?,
         };
@@ -99,6 +103,11 @@ unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
         let binding = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1));
         (Stack::of(state).unwrap_unchecked(), &*binding.cast::<Binding>())
     };
+    if let Some(shortcut) = binding.shortcut
+        && let Ok(Some(reply)) = panic::catch_unwind(AssertUnwindSafe(|| shortcut(stack)))
+    {
+        return stack.push_results(binding.context, reply);
+    }
     let outer = CALLER.replace(state);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| binding.run(stack)));
     CALLER.set(outer);
@@ -117,8 +126,15 @@ fn push_functions(stack: Stack, context: &'static Context, target: &str) {
     let mut bindings: FxHashMap<&str, Binding> = FxHashMap::default();
     for (row, style, computes) in api::rows_of(target) {
         for name in row.names.split('|') {
-            let new =
-                || Binding { context, name, style, rows: Vec::new(), signatures: OnceCell::new() };
+            let new = || Binding {
+                context,
+                name,
+                style,
+                rows: Vec::new(),
+                signatures: OnceCell::new(),
+                memo: Memo::default(),
+                shortcut: shortcut::named(name).filter(|_| target == api::ROOT),
+            };
             bindings.entry(name).or_insert_with(new).rows.push((row, computes));
         }
     }

@@ -13,6 +13,8 @@ pub enum Reply {
     Boolean(bool),
     Number(f64),
     Bytes(Vec<u8>),
+    /// A string of the bytes in a contiguous host view.
+    Text(Box<View>),
     Object(Object),
     Opaque(std::rc::Rc<dyn std::any::Any>),
     /// A value that is already on the stack.

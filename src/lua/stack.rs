@@ -114,15 +114,20 @@ impl Stack {
 
     /// Empty unless the slot holds a string.
     pub fn bytes(self, index: i32) -> Vec<u8> {
-        // SAFETY: a string is not converted, and its bytes are copied while it is on the stack.
-        unsafe {
+        self.with_bytes(index, <[u8]>::to_vec)
+    }
+
+    /// The same without a copy. `body` must leave the slot alone.
+    pub fn with_bytes<T>(self, index: i32, body: impl FnOnce(&[u8]) -> T) -> T {
+        // SAFETY: a string is not converted, and its bytes stay put while it is on the stack.
+        body(unsafe {
             if ffi::lua_type(self.raw(), index) != ffi::LUA_TSTRING {
-                return Vec::new();
+                return body(&[]);
             }
             let mut len = 0;
             let start = ffi::lua_tolstring(self.raw(), index, &mut len);
-            std::slice::from_raw_parts(start.cast(), len).to_vec()
-        }
+            std::slice::from_raw_parts(start.cast(), len)
+        })
     }
 
     /// The length of a table, without metamethods. Zero for anything else.
@@ -338,6 +343,10 @@ impl Stack {
                 Reply::Number(number) => ffi::lua_pushnumber(state, number),
                 Reply::Boolean(value) => ffi::lua_pushboolean(state, value.into()),
                 Reply::Bytes(bytes) => self.push_bytes(&bytes),
+                Reply::Text(view) => {
+                    let start = view.host().memory.address(view.layout.offset());
+                    ffi::lua_pushlstring(state, start.cast(), view.count());
+                }
                 Reply::Object(object) => {
                     let metatable = context.metatable(object.kind());
                     object::push(state, object);

@@ -33,7 +33,7 @@ pub trait Real:
     /// their product, both are normal numbers.
     fn half_powers(self) -> [Self; 2];
     /// A positive normal number as 2^k m, with m between the roots of 1/2 and 2. Returns k and m.
-    fn split(self) -> (Self, Self);
+    fn split(self) -> [Self; 2];
 }
 
 macro_rules! reals {
@@ -62,13 +62,13 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            fn split(self) -> (Self, Self) {
+            fn split(self) -> [Self; 2] {
                 let (least, unit) = (std::$real::consts::FRAC_1_SQRT_2.to_bits(), 1 << Self::FRACTION);
                 let shifted = self.to_bits().wrapping_add(Self::ONE.to_bits() - least);
                 // AVX2 cannot convert longs, so the exponent is read as the low bits of a float.
                 let whole = unit as Self;
                 let exponent = Self::from_bits(whole.to_bits() | shifted >> Self::FRACTION);
-                (exponent - (whole + Self::BIAS as Self), Self::from_bits(shifted % unit + least))
+                [exponent - (whole + Self::BIAS as Self), Self::from_bits(shifted % unit + least)]
             }
         }
     )+};
@@ -148,7 +148,7 @@ pub fn tanh<T: Real>(x: T) -> T {
 #[inline(always)]
 fn corrected_ln<T: Real>(x: T, correction: T) -> T {
     let is_denormal = x < real(f64::from_bits(u64::from(1024 - T::BIAS) << 52));
-    let (k, m) =
+    let [k, m] =
         (x * if is_denormal { real((1u64 << T::FRACTION) as f64) } else { T::ONE }).split();
     let k = k - if is_denormal { real(T::FRACTION.into()) } else { T::ZERO };
     // ln m = 2 atanh s = 2 s + s tail, and 2 s = f - s f.
@@ -211,7 +211,7 @@ mod tests {
             |x: T| if x.to_f64().abs() < 1e6 { circular::cos(x) } else { real(x.to_f64().cos()) };
         expect_near::<T>("sin", 2.0, sin, f64::sin);
         expect_near::<T>("cos", 2.0, cos, f64::cos);
-        expect_near::<T>("pow", 1.0, |x| circular::pow(x, real(-3.0)), |x| x.powf(-3.0));
+        expect_near::<T>("pow", 1.0, |x| circular::pow(x, real(-7.0)), |x| x.powf(-7.0));
         expect_near::<T>("pow", 1.0, |x| circular::pow(real(0.75), x), |x| 0.75f64.powf(x));
         expect_near::<T>("tanh", 3.0, tanh, f64::tanh);
     }

@@ -38,6 +38,12 @@ impl<'a, T: Element> Run<'a, T> {
         self.cells[i & self.mask].get()
     }
 
+    /// The first `len` cells, less most of those that only repeat.
+    #[inline(always)]
+    pub fn distinct(self, len: usize) -> &'a [Cell<T>] {
+        &self.cells[..len.min(self.cells.len())]
+    }
+
     /// Reads chunks by their number, below `count`.
     #[inline(always)]
     pub fn chunks(self, count: usize) -> impl Copy + Fn(usize) -> [T; WIDTH] {

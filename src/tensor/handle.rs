@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::Storage;
 use crate::error::{Result, ensure};
+use crate::host::Memory;
 use crate::layout::Layout;
 use crate::view::{Class, Place, View};
 
@@ -197,6 +198,18 @@ impl Tensor {
             .as_ref()
             .expect("a tensor with elements has a storage")
             .view(layout)
+    }
+
+    /// Calls `visit` with the cell of an element in range, if this is a vector on the host.
+    #[inline]
+    pub fn with_host_element<T>(
+        &self,
+        index: usize,
+        visit: impl FnOnce(&Memory, usize) -> T,
+    ) -> Option<T> {
+        let State { storage, layout, .. } = &*self.0.state.borrow();
+        let &[stride] = layout.strides() else { return None };
+        storage.as_ref()?.with_host_element(layout.offset() + index * stride, visit)
     }
 
     /// The element of a point tensor, as a vector of one.

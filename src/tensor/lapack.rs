@@ -4,11 +4,12 @@
 use super::Tensor;
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
+use crate::host::{Cursor, with_scratch};
 use crate::layout::Layout;
 use crate::linalg::qr::Reflectors;
 use crate::linalg::solve::{self, Lu};
 use crate::linalg::{self, Matrix, eigen, spectral};
-use crate::view::View;
+use crate::view::{Place, View};
 
 /// A vector is one column.
 fn read_unchecked(view: &View) -> Result<Matrix> {
@@ -23,12 +24,19 @@ fn read_unchecked(view: &View) -> Result<Matrix> {
         2 => view.map_layout(|layout| layout.transpose(0, 1)),
         rank => bail!("expected a vector or a matrix, got {rank} dimensions"),
     };
-    let (rows, numbers) = (view.sizes()[0], columns.numbers()?);
-    linalg::matrix(rows, view.count() / rows, |i, j| numbers[j * rows + i])
+    let on_host = match view.device() {
+        Some(_) => columns.copy_to(&Place::Host(view.dtype()))?,
+        None => columns,
+    };
+    let rows = view.sizes()[0];
+    let (mut matrix, mut cursor) =
+        (linalg::zeros(rows, view.count() / rows)?, Cursor::new(on_host.host()));
+    (0..matrix.ncols()).for_each(|j| cursor.read(matrix.col_as_slice_mut(j)));
+    Ok(matrix)
 }
 
 fn finite(matrix: Matrix) -> Result<Matrix> {
-    ensure!(matrix.is_all_finite(), "the input holds NaN or infinity");
+    ensure!(linalg::is_finite(&matrix), "the input holds NaN or infinity");
     Ok(matrix)
 }
 
@@ -72,13 +80,19 @@ enum Form {
     Top(usize),
 }
 
-fn store(result: &Tensor, matrix: &Matrix, form: Form) -> Result<()> {
-    let (rows, columns) = matrix.shape();
+fn store<'a>(
+    result: &Tensor,
+    (rows, columns): (usize, usize),
+    column: impl Fn(usize) -> &'a [f64],
+    form: Form,
+) -> Result<()> {
     let by_columns = |rows_shown, offset| {
         Layout::strided(&[rows_shown, columns], |dim| Some([1, rows][dim]), offset)
     };
-    let numbers: Vec<f64> = (0..columns).flat_map(|j| matrix.col_as_slice(j)).copied().collect();
-    let values = View::of_numbers(DType::Double, numbers.into_iter())?;
+    let values = View::temporary(&Place::Host(DType::Double), &[rows * columns])?;
+    for (j, cells) in values.elements::<f64>().chunks(rows.max(1)).enumerate() {
+        cells.iter().zip(column(j)).for_each(|(cell, &value)| cell.set(value));
+    }
     let shown = match form {
         Form::Vector => return result.assign(&values),
         Form::RowMajor => return result.assign(&values.with_layout(by_columns(rows, 0)?)),
@@ -95,13 +109,19 @@ fn store(result: &Tensor, matrix: &Matrix, form: Form) -> Result<()> {
     result.set(result.storage(), by_columns(shown, old.offset())?)
 }
 
-fn deliver(results: &[(&Tensor, &Matrix, Form)]) -> Result<()> {
-    let all_finite = results.iter().all(|(_, matrix, _)| matrix.is_all_finite());
+fn expect_no_overflow(all_finite: bool) -> Result<()> {
     ensure!(
         all_finite,
         "the result overflows: the matrix is too large in scale, or nearly singular"
     );
-    results.iter().try_for_each(|&(result, matrix, form)| store(result, matrix, form))
+    Ok(())
+}
+
+fn deliver(results: &[(&Tensor, &Matrix, Form)]) -> Result<()> {
+    expect_no_overflow(results.iter().all(|(_, matrix, _)| linalg::is_finite(matrix)))?;
+    results.iter().try_for_each(|&(result, matrix, form)| {
+        store(result, matrix.shape(), |j| matrix.col_as_slice(j), form)
+    })
 }
 
 fn deliver_one(result: &Tensor, matrix: &Matrix) -> Result<()> {
@@ -118,7 +138,11 @@ pub fn gesv([x, lu]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {
 pub fn inverse(result: &Tensor, a: &View) -> Result<()> {
     expect_square(a)?;
     let (n, factors) = (a.sizes()[0], Lu::of(read(a)?)?);
-    deliver_one(result, &factors.solve(&linalg::identity(n, n)?)?)
+    with_scratch(n * n, |columns| {
+        let places = factors.invert(columns);
+        expect_no_overflow(linalg::all_finite(columns))?;
+        store(result, (n, n), |j| &columns[places[j] * n..][..n], Form::ColumnMajor)
+    })?
 }
 
 pub fn gels([x, qr]: [&Tensor; 2], b: &View, a: &View) -> Result<()> {

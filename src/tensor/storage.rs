@@ -142,6 +142,21 @@ impl Storage {
         })
     }
 
+    /// Calls `visit` with the cell of an element, if there is one and it is on the host.
+    #[inline]
+    pub fn with_host_element<T>(
+        &self,
+        index: usize,
+        visit: impl FnOnce(&Memory, usize) -> T,
+    ) -> Option<T> {
+        match &*self.0.contents.lock() {
+            Contents { data: Data::Host(memory), start, len } if index < *len => {
+                Some(visit(memory, start + index))
+            }
+            _ => None,
+        }
+    }
+
     /// Keeps the elements that fit. Memory grows by half at least, so that adding a row at a time
     /// takes time in proportion to the rows.
     pub fn resize(&self, len: usize) -> Result<()> {

@@ -79,7 +79,9 @@ fn expect_bytes(storage: &Storage) -> Result<()> {
 
 fn to_string(storage: &Storage) -> Result<Reply> {
     expect_bytes(storage)?;
-    host::read_all(storage.whole().on_host()?).map(Reply::Bytes)
+    let view = storage.whole();
+    view.on_host()?;
+    Ok(Reply::Text(view.into()))
 }
 
 fn from_string(call: &Call) -> Result<Reply> {

@@ -1,6 +1,7 @@
 //! One call: its arguments, and the results that it makes and returns.
 
 mod matching;
+mod memo;
 mod parameters;
 
 use std::cell::RefCell;
@@ -17,6 +18,7 @@ use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
 use crate::tensor::Tensor;
 use crate::view::{Class, Place};
+pub use memo::Memo;
 
 #[derive(Clone, Copy)]
 enum Slot {
@@ -26,13 +28,15 @@ enum Slot {
     Absent,
 }
 
+type Slots = SmallVec<[Slot; 12]>;
+
 pub struct Call {
     pub context: &'static Context,
     pub stack: Stack,
     /// The arguments, then the results that were made for this call.
     values: SmallVec<[Value; 8]>,
     arguments: usize,
-    slots: SmallVec<[Slot; 8]>,
+    slots: Slots,
     /// From a type name given last, as in `torch.zeros(2, 'torch.FloatTensor')`.
     named_class: Option<Class>,
     loans: RefCell<Vec<Loan>>,

@@ -1,48 +1,99 @@
 //! Gather and scatter on the host. The indices are a LongTensor whose values are in range.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Direction, MoveIndexed};
 use crate::dtype::{Element, Lane, with_element};
 use crate::error::Result;
-use crate::host::Position;
+use crate::host::{Array, BLOCK, Feed, Position, pool};
 use crate::layout::{Axis, Layout, merge_axes};
+use crate::simd::vectorised;
 
-/// Calls `visit` with each cell of `listed`, in order, and the cell of `indexed` that it names.
+/// Whether all of a LongTensor's elements lie from 1 to `size`.
+pub fn are_in_range(indices: Array, size: usize) -> bool {
+    let (count, all) = (indices.layout.count(), AtomicBool::new(true));
+    pool::for_ranges(count, 2 * count, |range| {
+        let mut room = [0i64; BLOCK];
+        let (mut feed, mut left) = (Feed::new(indices, &mut room), range.len());
+        feed.seek(range.start);
+        while left > 0 {
+            let len = feed.limit().min(left);
+            let run = feed.read(len);
+            let fits = |index: i64| (index as u64).wrapping_sub(1) < size as u64;
+            if !vectorised!(run.distinct(len).iter().fold(true, |all, i| all & fits(i.get()))) {
+                all.store(false, Relaxed);
+            }
+            left -= len;
+        }
+    });
+    all.into_inner()
+}
+
+/// Calls `visit` with each cell of `listed`, and the cell of `indexed` that it names. Those that name
+/// one cell come in order.
 fn pairs<E: Element>(
-    &MoveIndexed { indexed, listed, indices, dim: along, .. }: &MoveIndexed,
-    visit: impl Fn(&Cell<E>, &Cell<E>),
+    op @ &MoveIndexed { direction, indexed, listed, indices, dim: along, .. }: &MoveIndexed,
+    visit: impl Fn(&Cell<E>, &Cell<E>) + Sync,
 ) -> Result<()> {
     let (sizes, strides) = (listed.layout.sizes(), indexed.layout.strides());
     let stride_of = |dim| Some(if dim == along { 0 } else { strides[dim] });
     let bases = Layout::strided(sizes, stride_of, indexed.layout.offset())?;
     let layouts = [&bases, &listed.layout, &indices.view.layout];
-    let inner = merge_axes((0..sizes.len()).rev().map(|dim| Axis::of(layouts, dim)))[0];
 
-    let (indexed_cells, listed_cells) = (indexed.cells(), listed.cells());
-    let index_cells = indices.view.cells::<i64>();
-    let mut positions = layouts.map(Position::new);
-    for _ in 0..listed.layout.count() / inner.size {
-        let starts = positions.each_mut().map(|position| position.run(inner.size).0);
-        if inner.strides == [1, 1, 0] {
-            // A whole row with one index, as in `index`. This loop can use vectors.
-            let [base, own, index] = starts;
-            let first = base + (index_cells[index].get() as usize - 1) * strides[along];
-            let row = listed_cells[own..][..inner.size].iter().zip(&indexed_cells[first..]);
-            row.for_each(|(own, named)| visit(own, named));
-            continue;
-        }
-        for i in 0..inner.size {
-            let [base, own, index] = [0, 1, 2].map(|k| starts[k] + i * inner.strides[k]);
-            let slice = index_cells[index].get() as usize - 1;
-            visit(&listed_cells[own], &indexed_cells[base + slice * strides[along]]);
-        }
+    // Threads take parts of a dimension along which they cannot meet.
+    let work = listed.count() * if indices.view.layout.strides().contains(&0) { 2 } else { 6 };
+    let parts = pool::threads_for(work);
+    let can_cut = |&dim: &usize| {
+        let is_apart =
+            direction == Direction::Gather || dim != along && !indexed.layout.repeats_cells();
+        is_apart && sizes[dim] >= parts * if dim + 1 == sizes.len() { 64 } else { 4 }
+    };
+    match (0..sizes.len()).filter(|_| parts > 1).find(can_cut) {
+        None => pairs_in(op, layouts, &visit),
+        Some(dim) => pool::run(parts, work, |part| {
+            let [start, end] = [part, part + 1].map(|part| part * sizes[dim] / parts);
+            let own = layouts.map(|layout| layout.clone().narrow(dim, start, end - start));
+            pairs_in(op, own.each_ref(), &visit);
+        }),
     }
     Ok(())
 }
 
+/// The layouts are of the cells that index 1 would name, of `listed`, and of the indices.
+fn pairs_in<E: Element>(
+    op: &MoveIndexed,
+    layouts: [&Layout; 3],
+    visit: &impl Fn(&Cell<E>, &Cell<E>),
+) {
+    let inner = merge_axes((0..layouts[0].rank()).rev().map(|dim| Axis::of(layouts, dim)))[0];
+    let (len, stride) = (inner.size, op.indexed.layout.strides()[op.dim]);
+    let offset = |index: &Cell<i64>| (index.get() as usize - 1) * stride;
+    let mut positions = layouts.map(Position::new);
+    for _ in 0..layouts[0].count() / len {
+        let [base, own, index] = positions.each_mut().map(|position| position.run(len).0);
+        let (named, own) = (&op.indexed.cells()[base..], &op.listed.cells()[own..]);
+        let indices = &op.indices.view.cells::<i64>()[index..];
+        match inner.strides {
+            // A whole row with one index, as in `index`.
+            [1, 1, 0] => {
+                let (own, named) = (&own[..len], &named[offset(&indices[0])..][..len]);
+                vectorised!(own.iter().zip(named).for_each(|(own, named)| visit(own, named)));
+            }
+            [0, 1, 1] => {
+                own[..len].iter().zip(indices).for_each(|(own, i)| visit(own, &named[offset(i)]));
+            }
+            [a, b, c] => {
+                (0..len).for_each(|i| visit(&own[i * b], &named[i * a + offset(&indices[i * c])]));
+            }
+        }
+    }
+}
+
+#[inline(always)]
 fn sum<E: Element>(a: E, b: E) -> E {
-    match E::DTYPE.is_integer() {
+    match E::IS_INTEGER {
         true => a.cast::<i64>().plus(b.cast()).cast(),
         false => E::from_f64(a.to_f64() + b.to_f64()),
     }

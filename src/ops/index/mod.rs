@@ -38,6 +38,14 @@ impl Indices {
         size: usize,
         ignored: Option<f64>,
     ) -> Result<Self> {
+        let is_longs = given.device().is_none() && given.dtype() == DType::Long;
+        if is_longs && !given.is_empty() && host::are_in_range(given.host(), size) {
+            let view = match indexed.device() {
+                None => given.contiguous()?,
+                Some(_) => given.copy_to(&indexed.place().for_positions())?,
+            };
+            return Ok(Self { view, checked: true });
+        }
         let check =
             |index| if Some(index) == ignored { Ok(()) } else { position(index, size).map(drop) };
         // Indices that were just uploaded can be cleared here, which saves reading the fault word.

@@ -1,15 +1,20 @@
 //! The mode on the host.
 
+use crate::dtype::{Element, with_lane};
 use crate::error::Result;
-use crate::ops::sort::host::pick_from_lines;
+use crate::ops::sort::host::{Entry, key, pick_from_lines};
 use crate::view::View;
 
 pub fn run(x: &View) -> Result<[View; 2]> {
-    let nan = (!x.dtype().is_integer()).then_some(u64::MAX);
-    pick_from_lines(x, 1, false, |entries| {
+    with_lane!(x.dtype(), T => run_as::<T>(x))
+}
+
+fn run_as<T: Element>(x: &View) -> Result<[View; 2]> {
+    pick_from_lines::<T, u128>(x, 1, |line, entries| {
+        entries.extend((0..).zip(line).map(|(i, &value)| u128::new(key(value), i)));
         entries.sort_unstable();
         let (mut end, mut longest, mut best) = (0, 0, 0);
-        for run in entries.chunk_by(|a, b| a.0 == b.0 && Some(a.0) != nan) {
+        for run in entries.chunk_by(|a, b| line[a.position()] == line[b.position()]) {
             end += run.len();
             if run.len() > longest {
                 (longest, best) = (run.len(), end);

@@ -2,7 +2,7 @@
 
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
-use crate::host::Generator;
+use crate::host::{Generator, unit_of};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Distribution {
@@ -81,18 +81,42 @@ impl Distribution {
         Ok(())
     }
 
+    /// For the two that are made from normals.
+    pub(super) fn of_normal(self, normal: f64) -> f64 {
+        match self {
+            Self::Normal { mean, deviation } => normal * deviation + mean,
+            Self::LogNormal { mean, deviation } => (normal * deviation + mean).exp(),
+            _ => unreachable!("made from one word"),
+        }
+    }
+
+    /// For the others.
+    #[inline(always)]
+    pub(super) fn of_word(self, word: u32) -> f64 {
+        let unit = unit_of(word);
+        match self {
+            Self::Uniform { low, high } => unit * (high - low) + low,
+            Self::Exponential { rate } => -1.0 / rate * (1.0 - unit).ln(),
+            Self::Cauchy { median, scale } => {
+                median + scale * (std::f64::consts::PI * (unit - 0.5)).tan()
+            }
+            Self::Geometric { p } => ((1.0 - unit).ln() / p.ln()).trunc() + 1.0,
+            Self::Bernoulli { p } => {
+                if unit <= p {
+                    1.0
+                } else {
+                    0.0
+                }
+            }
+            Self::Integers { low, high } => (i64::from(word) % (high - low + 1) + low) as f64,
+            Self::Normal { .. } | Self::LogNormal { .. } => unreachable!("made from a normal"),
+        }
+    }
+
     pub(super) fn sample(self, generator: &mut Generator) -> f64 {
         match self {
-            Self::Uniform { low, high } => generator.unit() * (high - low) + low,
-            Self::Normal { mean, deviation } => generator.normal() * deviation + mean,
-            Self::LogNormal { mean, deviation } => (generator.normal() * deviation + mean).exp(),
-            Self::Exponential { rate } => -1.0 / rate * generator.log_unit(),
-            Self::Cauchy { median, scale } => median + scale * generator.cauchy(),
-            Self::Geometric { p } => (generator.log_unit() / p.ln()).trunc() + 1.0,
-            Self::Bernoulli { p } => f64::from(generator.unit() <= p),
-            Self::Integers { low, high } => {
-                (i64::from(generator.word()) % (high - low + 1) + low) as f64
-            }
+            Self::Normal { .. } | Self::LogNormal { .. } => self.of_normal(generator.normal()),
+            _ => self.of_word(generator.word()),
         }
     }
 

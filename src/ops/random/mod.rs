@@ -3,11 +3,12 @@
 
 mod device;
 mod distribution;
+mod host;
 
 use super::Primitive;
 use crate::device::Device;
 use crate::error::Result;
-use crate::host::{self, Generator};
+use crate::host::{Generator, fill_with};
 use crate::view::View;
 pub(super) use device::{noise, noise_of_key};
 pub use distribution::Distribution;
@@ -51,13 +52,12 @@ impl<'a> Primitive<'a> for RandomFill<'a> {
         match draws {
             _ if out.is_empty() => {}
             Draws::Alike(distribution) => {
-                let distribution = distribution.for_elements(out.dtype());
-                host::fill_with(out.host(), || distribution.sample(generator));
+                host::fill(out.host(), distribution.for_elements(out.dtype()), generator);
             }
             Draws::Coins(chances) => {
                 let toss = |p| Distribution::Bernoulli { p }.sample(generator);
                 let mut tosses = chances.numbers()?.into_iter().map(toss);
-                host::fill_with(out.host(), || tosses.next().unwrap_or(0.0));
+                fill_with(out.host(), || tosses.next().unwrap_or(0.0));
             }
         }
         Ok(())

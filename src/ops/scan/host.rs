@@ -1,33 +1,86 @@
-//! Running totals on the host. They accumulate in 64 bits, as Torch7's do.
+//! Running totals on the host. They accumulate in 64 bits and in order, as Torch7's do.
 
 use super::Scan;
-use crate::dtype::Lane;
+use crate::dtype::{DType, Element, Lane};
+use crate::error::Result;
 use crate::expr::Combine;
-use crate::host::{Array, BLOCK, Cursor, blocks};
+use crate::host::{BLOCK, Feed, pool, with_scratch};
+use crate::simd::WIDTH;
 
-/// Along the last dimension.
-fn scan_as<T: Lane>(combine: Combine, out: Array, x: Array) {
-    let (mut source, mut target) = (Cursor::new(x), Cursor::new(out));
-    let (length, mut block) = (x.layout.sizes()[x.layout.rank() - 1], [T::default(); BLOCK]);
-    let (mut total, mut left) = (T::default(), 0);
-    for len in blocks(x.layout.count(), BLOCK) {
-        source.read(&mut block[..len]);
-        for value in &mut block[..len] {
-            if left == 0 {
-                (total, left) = (T::from_f64(combine.identity()), length);
+/// Lines that advance together, when they lie side by side.
+const BAND: usize = 1024;
+
+/// Passes the next `count` elements through `step`, each with its number.
+#[inline(always)]
+fn pass<E: Element>(
+    [out, x]: &mut [Feed<E>; 2],
+    count: usize,
+    mut step: impl FnMut(usize, E) -> E,
+) {
+    let mut done = 0;
+    while done < count {
+        let len = out.limit().min(x.limit()).min(count - done);
+        let values = x.read(len);
+        out.write(len, |cells| {
+            for (i, cell) in cells.iter().enumerate() {
+                cell.set(step(done + i, values.get(i)));
             }
-            total = if combine == Combine::Sum { total.plus(*value) } else { total.times(*value) };
-            (*value, left) = (total, left - 1);
-        }
-        target.write(&mut block[..len]);
+        });
+        done += len;
     }
 }
 
-pub fn run(&Scan { combine, out, x, dim }: &Scan) {
-    let [out, x] =
-        [out, x].map(|view| view.map_layout(|layout| layout.transpose(dim, x.rank() - 1)));
-    match x.dtype().is_integer() {
-        true => scan_as::<i64>(combine, out.host(), x.host()),
-        false => scan_as::<f64>(combine, out.host(), x.host()),
+fn scan_as<E: Element, T: Lane>(
+    &Scan { combine, out, x, dim }: &Scan,
+    join: impl Fn(T, T) -> T + Sync,
+) -> Result<()> {
+    let (len, start) = (x.sizes()[dim], T::from_f64(combine.identity()));
+    let lines = x.count() / len;
+    let is_across = lines >= WIDTH && (len < WIDTH || x.layout.strides()[dim] > 1);
+    let mut order: Vec<usize> = (0..x.rank()).filter(|&other| other != dim).collect();
+    order.insert(if is_across { 0 } else { x.rank() - 1 }, dim);
+    let layouts = [out, x].map(|view| view.layout.permute(order.iter().copied()));
+    let band = if is_across { BAND } else { 1 };
+    pool::try_ranges(lines.div_ceil(band), 6 * x.count(), |bands| {
+        with_scratch(2 * BLOCK, |rooms: &mut [E]| {
+            let (first, second) = rooms.split_at_mut(BLOCK);
+            let feeds = &mut [
+                Feed::new(out.host().with(&layouts[0]), first),
+                Feed::new(x.host().with(&layouts[1]), second),
+            ];
+            let advance = |total: &mut T, value: E| {
+                *total = join(*total, value.cast());
+                total.cast()
+            };
+            for line in bands.map(|number| number * band) {
+                if !is_across {
+                    let mut total = start;
+                    feeds.iter_mut().for_each(|feed| feed.seek(line * len));
+                    pass(feeds, len, |_, value| advance(&mut total, value));
+                    continue;
+                }
+                let totals = &mut [start; BAND][..BAND.min(lines - line)];
+                for step in 0..len {
+                    feeds.iter_mut().for_each(|feed| feed.seek(step * lines + line));
+                    pass(feeds, totals.len(), |i, value| advance(&mut totals[i], value));
+                }
+            }
+        })
+    })
+}
+
+pub fn run(scan: &Scan) -> Result<()> {
+    fn combining<E: Element, T: Lane>(scan: &Scan) -> Result<()> {
+        match scan.combine {
+            Combine::Sum => scan_as::<E, T>(scan, T::plus),
+            _ => scan_as::<E, T>(scan, T::times),
+        }
+    }
+    match scan.x.dtype().lane() {
+        DType::Long => combining::<i64, i64>(scan),
+        _ if scan.out.dtype() == DType::Float && scan.x.dtype() == DType::Float => {
+            combining::<f32, f64>(scan)
+        }
+        _ => combining::<f64, f64>(scan),
     }
 }

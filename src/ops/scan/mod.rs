@@ -25,10 +25,7 @@ impl<'a> Primitive<'a> for Scan<'a> {
     }
 
     fn on_host(self) -> Result<()> {
-        self.out.write_apart(&[self.x], |out| {
-            host::run(&Scan { out, ..self });
-            Ok(())
-        })
+        self.out.write_apart(&[self.x], |out| host::run(&Scan { out, ..self }))
     }
 
     fn on_device(self, device: &Device) -> Result<()> {

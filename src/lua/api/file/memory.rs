@@ -18,7 +18,6 @@ pub fn bytes_of(storage: &Storage) -> Result<(DType, *mut [u8])> {
 }
 
 /// Maps the pages of memory that is about to be filled in one call, instead of a fault for each.
-/// Huge pages would be faster still, but a virtual machine can take seconds to find them.
 pub fn prepare_to_fill(bytes: *mut [u8]) {
     // A multiple of every page size.
     const UNIT: usize = 1 << 20;

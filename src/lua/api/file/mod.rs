@@ -146,7 +146,7 @@ const ROWS: &[Row] = rows! {
     "openPipe", "text text", |c| Ok(opened(Disk::pipe(system::shell(name(c, 0)), c.text(1) == "w")));
     "openShared", "storage", |c| open_shared(c.storage(0));
     "openCopy", "storage", |c| open_copy(c.storage(0));
-    "openCopy", "text", |c| Open::holding(&c.bytes(0)).map(Reply::opaque);
+    "openCopy", "text", |c| c.stack.with_bytes(c.stack_index(0), Open::holding).map(Reply::opaque);
     "makeSeekable", "value", |c| open(c, make_seekable);
     "unbuffer", "value", |c| open(c, Open::unbuffer);
     "storage", "value bool", |c| open(c, |open| open.storage(c.flag(1)));
