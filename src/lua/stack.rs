@@ -120,14 +120,14 @@ impl Stack {
     /// The same without a copy. `body` must leave the slot alone.
     pub fn with_bytes<T>(self, index: i32, body: impl FnOnce(&[u8]) -> T) -> T {
         // SAFETY: a string is not converted, and its bytes stay put while it is on the stack.
-        body(unsafe {
+        unsafe {
             if ffi::lua_type(self.raw(), index) != ffi::LUA_TSTRING {
                 return body(&[]);
             }
             let mut len = 0;
             let start = ffi::lua_tolstring(self.raw(), index, &mut len);
-            std::slice::from_raw_parts(start.cast(), len)
-        })
+            body(std::slice::from_raw_parts(start.cast(), len))
+        }
     }
 
     /// The length of a table, without metamethods. Zero for anything else.

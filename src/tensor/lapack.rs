@@ -167,7 +167,7 @@ pub fn trtrs([x, copy]: [&Tensor; 2], b: &View, a: &View, triangle: Triangle) ->
     let transposed = triangle.lower != triangle.transposed;
     solve::triangular(finite(upper)?.as_ref(), transposed, solution.as_mut())?;
     deliver_one(x, &solution)?;
-    store(copy, &whole, Form::ColumnMajor)
+    store(copy, whole.shape(), |j| whole.col_as_slice(j), Form::ColumnMajor)
 }
 
 pub fn potrf(result: &Tensor, a: &View, lower: bool) -> Result<()> {
