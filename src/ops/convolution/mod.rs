@@ -4,6 +4,7 @@
 //! In all passes `x` is the side that the windows slide over, and `y` has an element for each step.
 
 mod direct;
+mod host;
 mod transposed;
 mod winograd;
 
@@ -147,7 +148,7 @@ impl<'a> Primitive<'a> for Convolve<'a> {
     }
 
     fn on_host(self) -> Result<()> {
-        self.0.staged(self.1, Convolution::contract)
+        self.0.staged(self.1, host::run)
     }
 
     fn on_device(self, device: &Device) -> Result<()> {

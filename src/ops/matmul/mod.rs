@@ -1,7 +1,7 @@
 //! Matrix products: `out = alpha * a * b + beta * addend`.
 
 mod device;
-mod host;
+pub(super) mod host;
 mod launch;
 mod packed;
 mod panels;

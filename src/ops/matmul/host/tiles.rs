@@ -1,0 +1,221 @@
+//! The two innermost loops of every product and convolution, which keep their sums in registers.
+
+use std::ops::Range;
+
+use super::matrix::Matrix;
+use super::vector::{Float, Job, Vector, prefetch};
+
+/// The most rows in a tile, and the most vectors across it.
+const MAX_ROWS: usize = 8;
+const MAX_VECTORS: usize = 4;
+
+/// The rows and the vectors of the largest tile for a result of those many.
+pub(super) fn tile_shape(sums: usize, rows: usize, vectors: usize) -> [usize; 2] {
+    let most = if rows * MAX_VECTORS <= sums { MAX_VECTORS } else { sums / 6 };
+    let vectors = vectors.min(most);
+    [(sums / vectors).min(MAX_ROWS), vectors]
+}
+
+/// Calls a method with the two numbers as constants, each pair in a function of its own.
+macro_rules! with_shape {
+    ($shape:expr, $job:ident.$method:ident $arguments:tt, [$($rows:literal)+] x $columns:tt) => {{
+        let [rows, columns] = $shape;
+        match rows {
+            $($rows => with_shape!(@ columns, $job.$method $arguments, $rows x $columns),)+
+            _ => unreachable!("too many rows in a tile"),
+        }
+    }};
+    (@ $count:ident, $job:ident.$method:ident $arguments:tt, $rows:literal x [$($columns:literal)+]) => {
+        match $count {
+            $($columns if const { $rows * $columns <= V::SUMS } => {
+                V::compiled(#[inline(always)] || $job.$method::<V, $rows, $columns> $arguments)
+            })+
+            _ => unreachable!("too many sums in a tile"),
+        }
+    };
+}
+
+/// `out = alpha * a * b + beta * out`, from elements of `a` times vectors of `b`.
+pub(super) struct Tiles<'a, T> {
+    /// Its columns are contiguous.
+    pub out: Matrix<'a, T>,
+    pub a: Matrix<'a, T>,
+    /// Panels of `vectors` vectors, each `panel_step` after the last. The last vector is read whole.
+    pub b: *const T,
+    pub vectors: usize,
+    pub panel_step: usize,
+    /// The cell in a row of `a`, and in a panel, for each step of the depth.
+    pub depth: &'a [[usize; 2]],
+    /// From a vector of `b` to one that is needed soon.
+    pub ahead: usize,
+    pub alpha: T,
+    pub beta: T,
+}
+
+impl<T: Float> Job<T> for &Tiles<'_, T> {
+    type Output = ();
+
+    unsafe fn run<V: Vector<Element = T>>(self) {
+        let [rows, columns] = self.out.sizes();
+        let (height, width) = ((V::SUMS / self.vectors).min(MAX_ROWS), self.vectors * V::LANES);
+        let (whole, rest) = (columns / width, (columns % width).div_ceil(V::LANES));
+        let mut row = 0;
+        while row < rows {
+            // Two tiles of middling height are faster than a tall and a short one.
+            let left = rows - row;
+            let height = if left > height { height.min(left.div_ceil(2)) } else { left };
+            for (panels, vectors) in [(0..whole, self.vectors), (whole..whole + 1, rest)] {
+                if vectors > 0 && !panels.is_empty() {
+                    // SAFETY: the processor has `V`, and the fields are as they say.
+                    unsafe {
+                        with_shape!([height, vectors], self.strip(row, panels), [1 2 3 4 5 6 7 8] x [1 2 3 4]);
+                    }
+                }
+            }
+            row += height;
+        }
+    }
+}
+
+impl<T: Float> Tiles<'_, T> {
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    unsafe fn strip<V: Vector<Element = T>, const R: usize, const N: usize>(
+        &self,
+        row: usize,
+        panels: Range<usize>,
+    ) {
+        let a: [_; R] = std::array::from_fn(|r| self.a.row(row + r));
+        let out: [_; R] = std::array::from_fn(|r| self.out.address(row + r, 0));
+        for panel in panels {
+            let column = panel * self.vectors * V::LANES;
+            // SAFETY: the caller's.
+            unsafe {
+                let b = self.b.add(panel * self.panel_step);
+                for r in 0..R {
+                    for n in (0..N * V::LANES).step_by(64 / size_of::<T>()) {
+                        prefetch(out[r].add(column + n));
+                    }
+                }
+                let mut sums = [[V::zero(); N]; R];
+                let ahead = b.wrapping_add(self.ahead);
+                for &[in_a, in_b] in self.depth {
+                    let mut vectors = [V::zero(); N];
+                    for n in 0..N {
+                        vectors[n] = V::load(b.add(in_b + n * V::LANES));
+                        if n * size_of::<V>() % 64 == 0 {
+                            prefetch(ahead.wrapping_add(in_b + n * V::LANES));
+                        }
+                    }
+                    for r in 0..R {
+                        let factor = V::splat(*a[r].add(in_a));
+                        for n in 0..N {
+                            sums[r][n] = factor.mul_add(vectors[n], sums[r][n]);
+                        }
+                    }
+                }
+                let (alpha, beta) = (V::splat(self.alpha), self.beta);
+                let last = self.out.columns.len - column - (N - 1) * V::LANES;
+                for r in 0..R {
+                    for n in 0..N {
+                        let len = if n + 1 < N { V::LANES } else { last };
+                        sums[r][n].mul(alpha).blend(out[r].add(column + n * V::LANES), len, beta);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// `out = alpha * a * b + beta * out`, from vectors along the depth of both factors.
+pub(super) struct Dots<'a, T> {
+    pub out: Matrix<'a, T>,
+    pub a: Matrix<'a, T>,
+    pub b: Matrix<'a, T>,
+    pub alpha: T,
+    pub beta: T,
+}
+
+/// The rows and the columns of the largest tile of dot products.
+pub(super) fn dots_shape(sums: usize, columns: usize) -> [usize; 2] {
+    [4, columns.min(if sums >= 16 { 4 } else { 3 })]
+}
+
+impl<T: Float> Job<T> for &Dots<'_, T> {
+    type Output = ();
+
+    unsafe fn run<V: Vector<Element = T>>(self) {
+        let [rows, columns] = self.out.sizes();
+        let [height, width] = dots_shape(V::SUMS, columns);
+        for rows in super::matrix::ranges(rows, height) {
+            for columns in super::matrix::ranges(columns, width) {
+                // SAFETY: the processor has `V`, and the sizes of the matrices fit.
+                unsafe {
+                    with_shape!([rows.len(), columns.len()], self.tile(rows.start, columns.start), [1 2 3 4] x [1 2 3 4]);
+                }
+            }
+        }
+    }
+}
+
+impl<T: Float> Dots<'_, T> {
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop)]
+    unsafe fn tile<V: Vector<Element = T>, const R: usize, const C: usize>(
+        &self,
+        row: usize,
+        column: usize,
+    ) {
+        let (a_depth, b_depth) = (self.a.columns, self.b.rows);
+        let a: [_; R] = std::array::from_fn(|r| self.a.row(row + r));
+        let b: [_; C] = std::array::from_fn(|c| self.b.transposed().row(column + c));
+        // SAFETY: the caller's, and each run lies side by side in both factors.
+        unsafe {
+            let mut sums = [[V::zero(); C]; R];
+            for run in a_depth.runs(&b_depth, a_depth.len) {
+                let (mut in_a, mut in_b) = (a_depth.at(run.start), b_depth.at(run.start));
+                for _ in 0..run.len() / V::LANES {
+                    add_products(&mut sums, (&a, in_a), (&b, in_b), V::LANES);
+                    (in_a, in_b) = (in_a + V::LANES, in_b + V::LANES);
+                }
+                if run.len() % V::LANES > 0 {
+                    add_products(&mut sums, (&a, in_a), (&b, in_b), run.len() % V::LANES);
+                }
+            }
+            let mut totals = [[T::ZERO; C]; R];
+            for r in 0..R {
+                for c in 0..C {
+                    totals[r][c] = sums[r][c].sum() * self.alpha;
+                }
+            }
+            for r in 0..R {
+                for c in 0..C {
+                    let (out, total) = (self.out.address(row + r, column + c), totals[r][c]);
+                    *out = if self.beta == T::ZERO { total } else { total + self.beta * *out };
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn add_products<V: Vector, const R: usize, const C: usize>(
+    sums: &mut [[V; C]; R],
+    (a, in_a): (&[*mut V::Element; R], usize),
+    (b, in_b): (&[*mut V::Element; C], usize),
+    len: usize,
+) {
+    // SAFETY: the caller's.
+    unsafe {
+        let mut columns = [V::zero(); C];
+        for c in 0..C {
+            columns[c] = V::load_first(b[c].add(in_b), len);
+        }
+        for r in 0..R {
+            let row = V::load_first(a[r].add(in_a), len);
+            for c in 0..C {
+                sums[r][c] = row.mul_add(columns[c], sums[r][c]);
+            }
+        }
+    }
+}
