@@ -32,8 +32,23 @@
 #define ANY(condition) (condition)
 #else
 #define WIDE(name) JOIN(name, WIDTH)
+#if IS_CLANG_FOR_CPU
+// PoCL's `vload` and `vstore` may move a vector in several pieces.
+#define load_whole(p)                               \
+  ({                                                \
+    __typeof__(WIDE(vload)(0, p)) loaded_;          \
+    __builtin_memcpy(&loaded_, p, sizeof(loaded_)); \
+    loaded_;                                        \
+  })
+#define store_whole(value, p)                             \
+  ({                                                      \
+    const __typeof__(WIDE(vload)(0, p)) stored_ = value;  \
+    (void)__builtin_memcpy(p, &stored_, sizeof(stored_)); \
+  })
+#else
 #define load_whole(p) WIDE(vload)(0, p)
 #define store_whole(value, p) WIDE(vstore)(value, 0, p)
+#endif
 #define FIRST_LANE(x) (x).s0
 // PoCL's `any` looks at the lanes one by one.
 #if IS_CLANG_FOR_CPU && __clang_major__ >= 14
@@ -107,7 +122,11 @@ INLINE void store(vector value, global scalar *p, uint stride, uint n) { *p = va
 // Lanes past `n` repeat the last element, so that they hold ordinary numbers.
 OUTLINE vector load_lanes(global const scalar *p, uint stride, uint n) {
   scalar lanes[WIDTH];
-  for (uint i = 0; i < WIDTH; i++) lanes[i] = p[(size_t)min(i, n - 1) * stride];
+#pragma unroll
+  for (uint i = 0; i < WIDTH; i++) {
+    lanes[i] = *p;
+    p += i + 1 < n ? stride : 0;
+  }
   return load_whole(lanes);
 }
 
@@ -117,9 +136,29 @@ OUTLINE void store_lanes(vector value, global scalar *p, uint stride, uint n) {
   for (uint i = 0; i < n; i++) p[(size_t)i * stride] = lanes[i];
 }
 
+// x86 moves the start of a vector in one instruction, which makes short rows as quick as long ones.
+#if IS_CLANG_FOR_CPU && SCALAR_BITS == 32 && defined(__AVX512F__) && WIDTH == 16
+#define FIRST_BITS(n) (ushort)((1u << (n)) - 1)
+#define load_start(p, n)                                                      \
+  as_vector(__builtin_ia32_loadups512_mask((const float *)(size_t)(p),        \
+                                           as_float16((vector)(p[n - 1])), FIRST_BITS(n)))
+#define store_start(value, p, n) \
+  __builtin_ia32_storeups512_mask((float *)(size_t)(p), as_float16(value), FIRST_BITS(n))
+#elif IS_CLANG_FOR_CPU && SCALAR_BITS == 32 && defined(__AVX__) && WIDTH == 8
+#define load_start(p, n)                                                                     \
+  (LANES < (int)n                                                                            \
+       ? as_vector(__builtin_ia32_maskloadps256((const float8 *)(size_t)(p), LANES < (int)n)) \
+       : (vector)(p[n - 1]))
+#define store_start(value, p, n) \
+  __builtin_ia32_maskstoreps256((float8 *)(size_t)(p), LANES < (int)n, as_float8(value))
+#else
+#define load_start(p, n) load_lanes(p, 1, n)
+#define store_start(value, p, n) store_lanes(value, p, 1, n)
+#endif
+
 // The first `n` of WIDTH elements that lie `stride` apart.
 INLINE vector load(global const scalar *p, uint stride, uint n) {
-  if (stride == 1 && n >= WIDTH) return load_whole(p);
+  if (stride == 1) return n >= WIDTH ? load_whole(p) : load_start(p, n);
   if (stride == 0) return (vector)(*p);
   return load_lanes(p, stride, min(n, (uint)WIDTH));
 }
@@ -127,6 +166,8 @@ INLINE vector load(global const scalar *p, uint stride, uint n) {
 INLINE void store(vector value, global scalar *p, uint stride, uint n) {
   if (stride == 1 && n >= WIDTH) {
     store_whole(value, p);
+  } else if (stride == 1) {
+    store_start(value, p, n);
   } else {
     store_lanes(value, p, stride, min(n, (uint)WIDTH));
   }
@@ -159,16 +200,26 @@ DEFINE_BY_LANES(modulo, fmod)
 // Defines `scalar name(vector value)`, which combines the lanes.
 #define DEFINE_LANE_REDUCTION(name, combine)                             \
   INLINE scalar name(vector value) {                                     \
-    scalar lanes[WIDTH];                                                 \
-    store_whole(value, lanes);                                           \
-    for (uint span = WIDTH / 2; span > 0; span /= 2) {                   \
-      for (uint i = 0; i < span; i++) {                                  \
-        const scalar x = lanes[i], y = lanes[i + span];                  \
-        lanes[i] = combine;                                              \
-      }                                                                  \
-    }                                                                    \
-    return lanes[0];                                                     \
+    FOLD_LANES(combine);                                                 \
+    return FIRST_LANE(value);                                            \
   }
+
+// Each step combines the lanes of `value` with those half as far away as the last step did.
+#define FOLD_WITH(others, combine)      \
+  {                                     \
+    const vector x = value, y = others; \
+    value = combine;                    \
+  }
+#if WIDTH == 1
+#define FOLD_LANES(combine)
+#elif WIDTH == 8
+#define FOLD_LANES(combine) \
+  FOLD_WITH(x.s45670123, combine) FOLD_WITH(x.s23016745, combine) FOLD_WITH(x.s10325476, combine)
+#else
+#define FOLD_LANES(combine)                                                       \
+  FOLD_WITH(x.s89abcdef01234567, combine) FOLD_WITH(x.s45670123cdef89ab, combine) \
+  FOLD_WITH(x.s23016745ab89efcd, combine) FOLD_WITH(x.s1032547698badcfe, combine)
+#endif
 
 // Defines `type name(type own, local type *scratch)`, which combines the values of all work-items in
 // the group, and gives each of them the result. The group's size is a power of two.
