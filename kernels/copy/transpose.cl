@@ -1,5 +1,5 @@
-// Copies between views that are dense along different axes, SIDE x SIDE elements at a time. Axis 0
-// of the shape is dense in `out`, and axis 1 in `source`.
+// Copies between views that are dense along different axes, a tile at a time. Axis 0 of the shape
+// is dense in `out`, and axis 1 in `source`. In the GPU family a tile is SIDE x SIDE.
 
 kernel void transpose(ARGUMENTS) {
   APPLY_OFFSETS;
@@ -11,10 +11,10 @@ kernel void transpose(ARGUMENTS) {
 
   FOR_GROUP_TASKS(task) {
     const uint band = task / p.tiles_across, plane = band / p.tiles_down;
-    const uint x0 = (task - band * p.tiles_across) * SIDE,
-               y0 = (band - plane * p.tiles_down) * SIDE;
-    const uint width = min(p.shape.axes[0].size - x0, (uint)SIDE);
-    const uint height = min(p.shape.axes[1].size - y0, (uint)SIDE);
+    const uint x0 = (task - band * p.tiles_across) * p.tile[0],
+               y0 = (band - plane * p.tiles_down) * p.tile[1];
+    const uint width = min(p.shape.axes[0].size - x0, p.tile[0]);
+    const uint height = min(p.shape.axes[1].size - y0, p.tile[1]);
     const uint3 cells = locate(&p.shape, 2, plane);
     global scalar *to = out + cells.x + y0 * out_pitch + x0;
     global const scalar *from = source + cells.y + x0 * source_pitch + y0;
@@ -40,10 +40,12 @@ kernel void transpose(ARGUMENTS) {
         for (int i = 0; i < 8; i++) vstore8(rows[i], 0, to + (y + i) * out_pitch + x);
       }
     }
-    for (uint y = whole_width < width ? 0 : whole_height; y < height; y++) {
-      for (uint x = y < whole_height ? whole_width : 0; x < width; x++) {
-        to[y * out_pitch + x] = from[x * source_pitch + y];
-      }
+    // The edges go element by element, along their longer side.
+    for (uint y = whole_height; y < height; y++) {
+      for (uint x = 0; x < whole_width; x++) to[y * out_pitch + x] = from[x * source_pitch + y];
+    }
+    for (uint x = whole_width; x < width; x++) {
+      for (uint y = 0; y < height; y++) to[y * out_pitch + x] = from[x * source_pitch + y];
     }
 #endif
   }

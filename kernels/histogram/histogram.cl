@@ -4,7 +4,9 @@
 
 kernel void histogram(ARGUMENTS) {
   APPLY_OFFSETS;
-  local uint tallies[LOCAL_BINS];
+  // Elements outside the range go to bin -1, which saves a branch.
+  local uint padded[1 + LOCAL_BINS];
+  local uint *tallies = padded + 1;
   const scalar margin = limits[0] == limits[1] ? 1.0f : 0.0f;
   const scalar low = limits[0] - margin, high = limits[1] + margin, span = high - low;
   const uint local_bins = p.bins <= LOCAL_BINS ? p.bins : 0;
@@ -16,16 +18,21 @@ kernel void histogram(ARGUMENTS) {
     global const scalar *line = source + (size_t)row * p.length;
     global uint *own = counts + (size_t)row * p.bins;
 
-    for (uint bin = MEMBER; bin < local_bins; bin += TEAM) tallies[bin] = 0;
+    for (uint bin = MEMBER; bin <= local_bins; bin += TEAM) padded[bin] = 0;
     TEAM_BARRIER;
-    for (uint i = part * p.chunk + MEMBER; i < end; i += TEAM) {
-      const scalar x = line[i], fraction = span > 0.0f ? (x - low) / span : 0.5f;
-      if (!(x >= low && x <= high)) continue;
-      const uint bin = min((uint)(fraction * p.bins), p.bins - 1);
-      if (local_bins > 0) {
-        TALLY(tallies[bin]);
-      } else {
-        atomic_inc(own + bin);
+    FOR_TEAM(i, part * p.chunk, end) {
+      const vector x = load(line + i, 1, end - i);
+      const vector fraction = span > 0.0f ? (x - low) / span : (vector)((scalar)0.5f);
+      const integers counted = x >= low && x <= high;
+      const integers bins = convert_integers(counted && fraction > ZERO ? fraction * (scalar)p.bins : ZERO);
+      integer lanes[WIDTH];
+      store_whole(counted ? min(bins, (integer)(p.bins - 1)) : -1, lanes);
+      for (uint lane = 0; lane < min(end - i, (uint)WIDTH); lane++) {
+        if (local_bins > 0) {
+          TALLY(tallies[lanes[lane]]);
+        } else if (lanes[lane] >= 0) {
+          atomic_inc(own + lanes[lane]);
+        }
       }
     }
     TEAM_BARRIER;

@@ -5,7 +5,7 @@
 //   NEUTRAL       the value that COMBINE leaves unchanged
 //   BINARY        1 when `b` is used
 //   ALONG_ROWS    1 to lay vectors or work-items along the reduced axis, 0 along the outputs
-//   STRIP         in that second case, the vectors of outputs in a task
+//   MAX_STRIP     in that second case, the most vectors of outputs in a task
 //
 // Each output is cut into `splits` pieces of `piece` reduced elements. With several, the host
 // passes a buffer for the partial results, and reduces that next.
@@ -13,6 +13,8 @@
 #define IDENTITY ((vector)((scalar)NEUTRAL))
 // Running results start afresh this often, which bounds the rounding error of long sums.
 #define BLOCK 64
+// How far before its use a CPU asks for an element.
+#define AHEAD 512
 
 #if SCALAR_BITS == 32
 // Positions as ordinary floats that sort in the same order, exact at any size.
@@ -148,6 +150,8 @@ kernel void reduce(ARGUMENTS) {
         for (; i + 3 * hop + WIDTH <= quick_stop; i += 4 * hop) {
 #pragma unroll
           for (uint k = 0; k < 4; k++) {
+            PREFETCH(a + starts.y + (i + k * hop + AHEAD) * a_step);
+            if (BINARY) PREFETCH(b + starts.z + (i + k * hop + AHEAD) * b_step);
             sums[k] = combine(sums[k], AT(i + k * hop, WIDTH, ZERO, &exponent), &exponent);
           }
         }
@@ -176,6 +180,8 @@ kernel void reduce(ARGUMENTS) {
 
 #else
 
+#define STRIP (MAX_STRIP == 1 ? 1 : p.strip)
+
 kernel void reduce(ARGUMENTS) {
   APPLY_OFFSETS;
   const Axis across = p.surviving.axes[0], down = p.folded.axes[0];
@@ -189,11 +195,11 @@ kernel void reduce(ARGUMENTS) {
     const uint3 steps = (uint3)(across.strides[0], across.strides[1], across.strides[2]);
     const uint3 cells = locate(&p.surviving, 1, row) + column * steps;
     const uint columns = min(across.size - column, (uint)(STRIP * WIDTH));
-    const uint vectors = STRIP == 1 ? 1 : (columns + WIDTH - 1) / WIDTH;
+    const uint vectors = MAX_STRIP == 1 ? 1 : (columns + WIDTH - 1) / WIDTH;
     const uint end = min(p.reduced, (split + 1) * p.piece);
 
     // A product's exponents, or a sum's shifts.
-    vector totals[STRIP], sums[STRIP], powers[DEGREE || NORMALIZES ? STRIP : 1];
+    vector totals[MAX_STRIP], sums[MAX_STRIP], powers[DEGREE || NORMALIZES ? MAX_STRIP : 1];
 #define POWER(v) powers[DEGREE || NORMALIZES ? v : 0]
     for (uint v = 0; v < vectors; v++) POWER(v) = ZERO;
 

@@ -1,6 +1,7 @@
 // Running sums and products along the middle dimension of outer x length x inner. The host
 // defines ACROSS: whether a work-item takes a vector of neighbouring lines, or else
-// a work-group takes one line, and a vector holds successive elements.
+// a work-group takes one line, and a vector holds successive elements; and DENSE, if `inner`
+// is 1.
 //
 // Long lines are cut into chunks. A first launch leaves each chunk's total, and the second starts
 // each chunk from the totals before it.
@@ -44,7 +45,7 @@ INLINE Running team_scan(Running value, Running *total, local Running *scratch) 
 
 #else
 
-#define STEPS 256u
+#define STEPS (ACROSS ? 256u : 64u * WIDTH)
 #define WORKER 0u
 #define WORKERS 1u
 
@@ -105,7 +106,7 @@ kernel void scan(ARGUMENTS) {
   FOR_TASKS(task) {
     const uint column = task % vectors * LINES, lines = p.inner - column;
     const uint part = task / vectors % p.chunks, row = task / vectors / p.chunks;
-    const size_t first = (size_t)row * p.length * p.inner + column, pitch = p.inner;
+    const size_t first = (size_t)row * p.length * p.inner + column, pitch = DENSE ? 1 : p.inner;
     global const scalar *from = source + first;
     global scalar *to = out + first;
     global scalar *own_totals = totals + (size_t)row * p.chunks * 3 * pitch + column;
@@ -130,11 +131,18 @@ kernel void scan(ARGUMENTS) {
       carry = combined(value, all);
       value = combined(value, before);
 #endif
-      for (uint i = begin; i < stop && !(SHARED && p.totals_only); i += STRIDE) {
+      if (!SHARED && p.totals_only) {
+        // A total needs the lanes combined only once.
+        Running lanes = IDENTITY;
+        for (uint i = begin; i < stop; i += STRIDE) {
+          lanes = combined(lanes, term(READ_TERMS(from + i * pitch, stop - i)));
+        }
+        value = combined(value, last_lane(across_lanes(lanes)));
+      }
+      for (uint i = begin; i < stop && !p.totals_only; i += STRIDE) {
         const Running terms = across_lanes(term(READ_TERMS(from + i * pitch, stop - i)));
         const Running results = combined(value, terms);
         value = combined(value, last_lane(terms));
-        if (p.totals_only) continue;
         const vector written = !PRODUCT && p.remainders ? settled(results).low : rounded(results);
         WRITE_RESULTS(written, to + i * pitch, stop - i);
       }

@@ -22,8 +22,10 @@ kernel! {
         /// Of the indexed dimension.
         size: usize,
         stride: usize,
-        /// Elements that share an index and move together.
+        /// The elements in a task's run of the innermost loop.
         width: usize,
+        /// Whether they share an index, and are neighbours on both sides.
+        whole_runs: bool,
         lines: usize,
         part_size: usize,
         /// The loop whose order matters, because its indices may repeat.
@@ -33,8 +35,8 @@ kernel! {
     }
 }
 
-/// Elements with one index that a CPU moves at a time.
-const CPU_RUN: usize = 256;
+/// Elements that a CPU moves at a time.
+const CPU_RUN: usize = 1024;
 /// Elements moved by one task, below which sharing them out does not pay.
 const MIN_SPLIT_STEPS: usize = 256;
 
@@ -75,9 +77,10 @@ pub fn run(
         axis
     };
     let in_order = adds || direction == Direction::Assign;
-    let ordered = if in_order { axis(dim) } else { Axis { size: 1, strides: [0; 3] } };
+    let once = Axis { size: 1, strides: [0; 3] };
+    let mut ordered = if in_order { axis(dim) } else { once };
     let free = (0..listed.rank()).rev().filter(|&along| !in_order || along != dim);
-    let axes = merge_axes(free.map(axis));
+    let mut axes = merge_axes(free.map(axis));
     let tuning = device.tuning(dtype);
     let sorts = in_order && sorted::pays(op, tuning);
     if axes.len() > MAX_AXES || (sorts && listed.rank() > MAX_AXES) {
@@ -89,10 +92,11 @@ pub fn run(
 
     let inner = axes[0];
     // Halves are added one by one.
+    let mut whole_runs = inner.strides == [1, 1, 0] && !(adds && dtype == DType::Half);
+    // Lines that are far apart would each keep a cache line of their own waiting.
     let in_runs = tuning.family == Family::Cpu
-        && (inner.strides[2] == 0 && inner.strides[0] > 0)
-        && !(adds && dtype == DType::Half);
-    let width = if in_runs { inner.size.min(CPU_RUN) } else { 1 };
+        && (whole_runs || !in_order || inner.strides[1] <= ordered.strides[1]);
+    let mut width = if in_runs { inner.size.min(CPU_RUN) } else { 1 };
     let lines =
         inner.size.div_ceil(width) * axes[1..].iter().map(|axis| axis.size).product::<usize>();
     let (size, stride) = (indexed.sizes()[dim], indexed.layout.strides()[dim]);
@@ -101,6 +105,11 @@ pub fn run(
     let part_size = size.div_ceil(wanted_parts.max(1));
     let tasks =
         Tasks::Items { count: lines * size.div_ceil(part_size), cost: 4 * width * ordered.size };
+    if width == 1 && in_order && tuning.family == Family::Cpu && axes.len() < MAX_AXES {
+        // The kernel's innermost loop is its quickest, and keeps the order as well.
+        (width, whole_runs) = (ordered.size, false);
+        axes.insert(0, std::mem::replace(&mut ordered, once));
+    }
     let [there, here] =
         if gathers { [Mode::Read, Mode::Write] } else { [Mode::Update, Mode::Read] };
     let spec = Kernel {
@@ -113,6 +122,7 @@ pub fn run(
         size,
         stride,
         width,
+        whole_runs,
         lines,
         part_size,
         ordered,

@@ -22,7 +22,7 @@ kernel! {
         neutral: &'a str,
         binary: bool,
         along_rows: bool,
-        strip: usize,
+        max_strip: usize,
         /// Whether the results are positions, which `ranked` made.
         unranks: bool,
         /// See `kernels/reduce/range.cl` for these four.
@@ -35,6 +35,7 @@ kernel! {
         out: Out<'a>,
         a: In<'a>,
         b: In<'a>,
+        strip: usize,
         outputs: usize,
         reduced: usize,
         splits: usize,
@@ -85,7 +86,7 @@ fn launch(reduce: &Reduce, device: &Device, plan: &Plan, pass: Pass) -> Result<(
         neutral,
         binary: if is_second { extends } else { reduction.is_binary },
         along_rows: plan.along_rows,
-        strip: plan.strip(),
+        max_strip: plan.max_strip(),
         unranks: reduction == &FIRST_MATCH && !matches!(pass, Pass::First(_)),
         degree: match reduction.growth {
             Growth::Linear if extends => 1,
@@ -98,6 +99,7 @@ fn launch(reduce: &Reduce, device: &Device, plan: &Plan, pass: Pass) -> Result<(
         out: out.access(if scale.beta == 0.0 { Mode::Write } else { Mode::Update }),
         a: a.read(),
         b: if reduction.is_binary || is_second { b } else { a }.read(),
+        strip: plan.strip(),
         outputs: plan.outputs,
         reduced: plan.reduced,
         splits,

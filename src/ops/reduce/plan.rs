@@ -6,6 +6,8 @@ use crate::layout::{Axes, Axis, Dims, Layout, merge_axes};
 
 /// Vectors of outputs in one task of a CPU.
 const CPU_STRIP: usize = 512;
+/// The same where the outputs' operands lie apart, so that their rows stay in the cache.
+const CPU_SPARSE_STRIP: usize = 8;
 /// The fewest elements that earn a task of their own, and a second pass.
 const CPU_MIN_TASK: usize = 1 << 16;
 /// The same, for each work-item of a GPU.
@@ -37,10 +39,10 @@ impl<'a> Plan<'a> {
         };
         let (surviving, folded) = (axes(true), axes(false));
         let (outputs, (across, down)) = (out.count(), (surviving[0], folded[0]));
-        let short = if tuning.family == Family::Cpu { 4 } else { 32 };
+        let short = if tuning.family == Family::Cpu { 20 } else { 32 };
         let denser = down.strides[1].wrapping_sub(1) <= across.strides[1].wrapping_sub(1);
         let along_rows = match (down.size < short, across.size < 4) {
-            (true, _) => outputs == 1,
+            (true, narrow) => outputs == 1 || (narrow && down.size >= 4),
             (false, narrow) => denser || narrow,
         };
         Self {
@@ -59,8 +61,13 @@ impl<'a> Plan<'a> {
         self.folded.len().max(surviving_dims) <= MAX_AXES
     }
 
-    pub fn strip(&self) -> usize {
+    pub fn max_strip(&self) -> usize {
         if self.tuning.family == Family::Cpu { CPU_STRIP } else { 1 }
+    }
+
+    pub fn strip(&self) -> usize {
+        let is_sparse = self.surviving[0].strides[1] > 1;
+        self.max_strip().min(if is_sparse { CPU_SPARSE_STRIP } else { CPU_STRIP })
     }
 
     /// Tasks for each split, and the outputs in each.

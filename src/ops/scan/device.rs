@@ -8,7 +8,7 @@ use crate::expr::Combine;
 
 kernel! {
     Kernel<'a>: "scan" in ["scan/running.cl", "scan/scan.cl"];
-    defines { product: bool, across: bool }
+    defines { product: bool, across: bool, dense: bool }
     arguments {
         out: Out<'a>,
         source: In<'a>,
@@ -54,6 +54,7 @@ pub fn run(&Scan { combine, out, x, dim }: &Scan, device: &Device, remainders: b
         let spec = Kernel {
             product: combine == Combine::Product,
             across,
+            dense: inner == 1 && !across && tuning.family == Family::Cpu,
             out: out.write(),
             source: x.read(),
             totals: totals.update(),

@@ -1,6 +1,6 @@
 //! Stable sorting of contiguous rows on a device.
 
-use super::{Ranked, room, select};
+use super::{Ranked, room, rows, select};
 use crate::device::kernel::{In, Out, Tasks, kernel, record};
 use crate::device::{Chunks, Device, Family, Tuning};
 use crate::dtype::DType;
@@ -74,7 +74,7 @@ pub struct Sorter<'a> {
     pub x: &'a View,
     pub descending: bool,
     /// Positions to give in place of the elements' own.
-    labels: Option<&'a View>,
+    pub labels: Option<&'a View>,
 }
 
 pub fn run(Ranked { x, ranks, descending }: Ranked, device: &Device) -> Result<[View; 2]> {
@@ -85,9 +85,12 @@ pub fn run(Ranked { x, ranks, descending }: Ranked, device: &Device) -> Result<[
         dtype.lane()
     })?;
     let sorter = Sorter { device, x, descending, labels: None };
+    let cut =
+        |view: View| view.map_layout(|all| all.narrow(x.rank() - 1, ranks.start, ranks.len()));
+    if rows::are_few(&sorter, ranks.end) {
+        return Ok(rows::first(&sorter, ranks.end)?.map(cut));
+    }
     if !select::pays(&sorter, ranks.len()) {
-        let cut =
-            |view: View| view.map_layout(|all| all.narrow(x.rank() - 1, ranks.start, ranks.len()));
         return Ok(sorter.sort()?.map(cut));
     }
     let picked = select::select(&sorter, ranks.end - 1, ranks.len())?;
@@ -117,6 +120,8 @@ impl Sorter<'_> {
         let results = room(self.x, length)?;
         if length <= tile {
             self.sort_short(&results, tile)
+        } else if rows::pays(self) {
+            rows::sort(self, &results)
         } else {
             self.sort_by_digits(&results)
         }?;

@@ -3,6 +3,7 @@
 
 mod device;
 pub(super) mod host;
+mod rows;
 mod select;
 
 use std::ops::Range;
