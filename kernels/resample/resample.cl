@@ -3,7 +3,12 @@
 
 #define BLEND 0    // the weighted sum of the taps
 #define LARGEST 1  // the first of the largest taps, and its index in the plane, counted from 1
-#define ROUTE 2    // the sum of the taps whose index names this result
+#define SHIFTED 2  // the same, of those taps that the plane's random samples leave in the window
+#define ROUTE 3    // the sum of the taps whose index names this result, in the GPU family
+#define FINDS (MODE == LARGEST || MODE == SHIFTED)
+
+// A task does the same results of PLANES planes, `gap` planes apart, for one reading of the tables.
+#define EACH_PLANE _Pragma("unroll") for (uint q = 0; q < PLANES; q++)
 
 // A result's taps are a column of its table, which ends early with places that are NONE. A weight
 // takes as many words as a scalar does.
@@ -12,9 +17,11 @@
 #define WEIGHT(d, tap, result) \
   ((global const scalar *)ENTRY(d, (d).depth, 0) + (tap) * (d).pitch + (result))
 
-// The last dimension's table has a third part, which tells how a vector's places lie.
-#define PATTERN(tap, result) *ENTRY(p.x, (1 + WORDS) * p.x.depth + (tap), result)
-enum { NONE = INT_MIN, SCATTERED = 0, RUN, ALTERNATE };
+// The last dimension's table has a third part, with a word for each vector of places: the least of
+// them if all lie within two vectors of it, or else one of these.
+enum { NONE = -1, SCATTERED = -2 };
+#define BASE(tap, result) \
+  ENTRY(p.x, (1 + WORDS) * p.x.depth, 0)[(tap) * (p.x.pitch / WIDTH) + (result) / WIDTH]
 
 #if SCALAR_BITS == 64
 #define LOWEST_FINITE (-DBL_MAX)
@@ -22,61 +29,108 @@ enum { NONE = INT_MIN, SCATTERED = 0, RUN, ALTERNATE };
 #define LOWEST_FINITE (-FLT_MAX)
 #endif
 
-INLINE vector pick(global const scalar *line, global const int *places, int pattern) {
-#if WIDTH > 1
-  if (pattern == ALTERNATE) {
-    return (vector)(load_whole(line + places[0]).even, load_whole(line + places[0] + WIDTH - 1).odd);
-  }
-  if (pattern == SCATTERED) {
-    scalar lanes[WIDTH];
+#if WIDTH == 1
+
+#define gathered(line, places) (line)[*(places)]
+#define picked(window, offsets) *(window)
+
+#else
+
+OUTLINE vector gathered(global const scalar *line, global const int *places) {
+  scalar lanes[WIDTH];
 #pragma unroll
-    for (uint i = 0; i < WIDTH; i++) lanes[i] = line[places[i] & INT_MAX];
-    return load_whole(lanes);
-  }
-#endif
-  return load_whole(line + places[0]);
+  for (uint i = 0; i < WIDTH; i++) lanes[i] = line[max(places[i], 0)];
+  return load_whole(lanes);
 }
+
+INLINE vector picked(global const scalar *window, integers offsets) {
+  const vector low = load_whole(window), high = load_whole(window + WIDTH);
+#if IS_CLANG_FOR_CPU
+  // PoCL's `shuffle2` moves the lanes one by one.
+  return offsets < WIDTH ? __builtin_shufflevector(low, offsets)
+                         : __builtin_shufflevector(high, offsets);
+#else
+  return shuffle2(low, high, as_words(offsets));
+#endif
+}
+
+#endif
+
+// Whether the windows of these results hold these places, in fractional pooling. A plane's samples
+// start with that of the last dimension.
+INLINE integers is_covered(Dimension d, scalar sample, integers result, integers place) {
+#pragma OPENCL FP_CONTRACT OFF
+  const integers shifted = convert_integers((convert_vector(result) + sample) * d.pace) -
+                           (integer)(sample * d.pace);
+  const integers last = (integer)(d.places - d.window);
+  place -= result + 1 == (integer)d.results ? last : min(shifted, last);
+  return place >= 0 && place < (integer)d.window;
+}
+
+#define SAMPLE(dim) (dim < p.dims ? samples[plane * p.dims + dim] : 0)
+#define IS_SKIPPED(d, dim, result, place) \
+  (MODE == SHIFTED && !FIRST_LANE(is_covered(d, SAMPLE(dim), (integer)result, (integer)place)))
 
 kernel void resample(ARGUMENTS) {
   APPLY_OFFSETS;
   const uint width = p.x.results, rows = p.z.results * p.y.results;
+  const size_t plane_size = (size_t)p.z.places * p.y.places * p.x.places;
 
   FOR_ITEM_TASKS(task) {
     // A task is one result in the GPU family, and a row in the CPU family.
-    const uint row = WIDTH == 1 ? task / width : task, first = WIDTH == 1 ? task % width : 0;
-    const uint plane = row / rows, z = row % rows / p.y.results, y = row % p.y.results;
-    const size_t start = (size_t)plane * p.z.places * p.y.places * p.x.places;
+    const uint band = WIDTH == 1 ? task / width : task, first = WIDTH == 1 ? task % width : 0;
+    const uint plane = band / rows, row = band % rows, z = row / p.y.results, y = row % p.y.results;
+    size_t starts[PLANES];
+    EACH_PLANE starts[q] = min(plane + q * p.gap, p.plane_count - 1) * plane_size;
+    const size_t room = p.plane_count * plane_size - starts[PLANES - 1];
 
     for (uint x = first; x < (WIDTH == 1 ? first + 1 : width); x += WIDTH) {
-      const vector own = convert_vector((integer)(row % rows * width + x + 1) + LANES);
-      vector result = MODE == LARGEST ? (vector)(LOWEST_FINITE) : ZERO;
-      integers best = 0;
-      for (uint i = 0; i < p.z.depth && *ENTRY(p.z, i, z) >= 0; i++) {
-        for (uint j = 0; j < p.y.depth && *ENTRY(p.y, j, y) >= 0; j++) {
+      vector results[PLANES];
+      integers best[PLANES];
+      EACH_PLANE results[q] = FINDS ? (vector)(LOWEST_FINITE) : ZERO, best[q] = 0;
+
+      for (uint i = 0; i < p.z.depth && *ENTRY(p.z, i, z) != NONE; i++) {
+        if (IS_SKIPPED(p.z, 2, z, *ENTRY(p.z, i, z))) continue;
+        for (uint j = 0; j < p.y.depth && *ENTRY(p.y, j, y) != NONE; j++) {
+          if (IS_SKIPPED(p.y, 1, y, *ENTRY(p.y, j, y))) continue;
           const uint line = (*ENTRY(p.z, i, z) * p.y.places + *ENTRY(p.y, j, y)) * p.x.places;
-#define PICK(from) pick(from + start + line, ENTRY(p.x, k, x), PATTERN(k, x))
-          vector sum = ZERO;
-          for (uint k = 0; k < p.x.depth && PATTERN(k, x) != NONE; k++) {
+          const scalar line_weight = *WEIGHT(p.z, i, z) * *WEIGHT(p.y, j, y);
+          // Summing each line apart bounds the rounding error of a large window.
+          vector sums[PLANES];
+          EACH_PLANE sums[q] = ZERO;
+
+          for (uint k = 0; k < p.x.depth && BASE(k, x) != NONE; k++) {
+            const int base = BASE(k, x);
             const integers place = convert_integers(load_whole(ENTRY(p.x, k, x)));
-            const vector value = PICK(source);
+            integers counts = place >= 0;
+            if (MODE == SHIFTED) counts &= is_covered(p.x, SAMPLE(0), LANES + (integer)x, place);
+            vector values[PLANES];
+            if (WIDTH == 1 || (base != SCATTERED && line + base + 2 * WIDTH <= room)) {
+              EACH_PLANE values[q] = picked(source + starts[q] + line + base, place - base);
+            } else {
+              EACH_PLANE values[q] = gathered(source + starts[q] + line, ENTRY(p.x, k, x));
+            }
+            EACH_PLANE {
 #if MODE == BLEND
-            sum += place >= 0 ? value * load_whole(WEIGHT(p.x, k, x)) : ZERO;
-#elif MODE == LARGEST
-            const integers better = place >= 0 && value > result;
-            best = better ? place + (integer)line + 1 : best;
-            result = better ? value : result;
+              sums[q] = counts ? sums[q] + values[q] * load_whole(WEIGHT(p.x, k, x)) : sums[q];
+#elif FINDS
+              const integers better = counts && values[q] > results[q];
+              best[q] = better ? place + (integer)line + 1 : best[q];
+              results[q] = better ? values[q] : results[q];
 #else
-            result += (place >= 0) & (PICK(indices) == own) ? value : ZERO;
+              if (indices[starts[q] + line + base] == row * width + x + 1) results[q] += values[q];
 #endif
+            }
           }
-          if (MODE == BLEND) {
-            result += sum * (*WEIGHT(p.z, i, z) * *WEIGHT(p.y, j, y));
-          }
+          if (MODE == BLEND) EACH_PLANE results[q] += sums[q] * line_weight;
         }
       }
-      const size_t cell = (size_t)row * width + x;
-      store(result, out + cell, 1, width - x);
-      if (MODE == LARGEST) store(convert_vector(best), indices + cell, 1, width - x);
+
+      EACH_PLANE if (plane + q * p.gap < p.plane_count) {
+        const size_t cell = ((size_t)(plane + q * p.gap) * rows + row) * width + x;
+        store(results[q], out + cell, 1, width - x);
+        if (FINDS) store(convert_vector(best[q]), indices + cell, 1, width - x);
+      }
     }
   }
 }

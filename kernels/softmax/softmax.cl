@@ -1,44 +1,43 @@
-// Softmax over contiguous rows, one work-group a row. The host defines LOGARITHM and GRADIENT.
+// Softmax along the middle dimension of outer x length x inner. The host defines LOGARITHM and
+// GRADIENT, and ACROSS unless `inner` is 1.
 
-DEFINE_TEAM_REDUCTION(team_sum, x + y)
 DEFINE_TEAM_REDUCTION(team_max, fmax(x, y))
+
+#if ACROSS
+#define EACH(statements)                                              \
+  for (size_t cell = start, n = lines; cell < stop; cell += p.inner) { \
+    statements;                                                       \
+  }
+#else
+#define EACH(statements) EACH_VECTOR(start, stop, statements)
+#endif
 
 // Forward, `first` is the input. For the gradient, it is the output's gradient, and `second` is
 // the output.
 kernel void softmax(ARGUMENTS) {
   APPLY_OFFSETS;
   local scalar scratch[MAX_TEAM];
+  const uint vectors = ACROSS ? (p.inner + LINES - 1) / LINES : 1;
 
-  FOR_GROUP_TASKS(row) {
-    const size_t start = (size_t)row * p.columns;
-    global scalar *out = results + start;
-    global const scalar *a = first + start, *b = second + start;
-#define LEFT (p.columns - i)
-#define AT(row) load(row + i, 1, LEFT)
+  FOR_TASKS(task) {
+    const uint column = task % vectors * LINES, lines = p.inner - column;
+    const size_t span = (size_t)p.length * p.inner;
+    const size_t start = task / vectors * span + column, stop = start + span;
+    vector sums = ZERO;
 
 #if GRADIENT
-    vector sums = ZERO;
-    FOR_TEAM(i, 0, p.columns) sums += first_lanes(LOGARITHM ? AT(a) : AT(a) * AT(b), LEFT, 0.0f);
-    const scalar total = team_sum(sums, scratch);
-    FOR_TEAM(i, 0, p.columns) {
-      store(LOGARITHM ? AT(a) - exp(AT(b)) * total : AT(b) * (AT(a) - total), out + i, 1, LEFT);
-    }
+    EACH(sums += ONLY_LINE(LOGARITHM ? AT(first) : AT(first) * AT(second), n));
+    const vector total = OF_LINE(team_sum, sums);
+    EACH(store(LOGARITHM ? AT(first) - exp(AT(second)) * total : AT(second) * (AT(first) - total),
+               out + cell, 1, n));
 #else
-    vector peaks = (vector)((scalar)-INFINITY), sums = ZERO;
-    FOR_TEAM(i, 0, p.columns) {
-      const vector x = AT(a);
-      peaks = x > peaks ? x : peaks;
-    }
-    const scalar peak = team_max(peaks, scratch);
-    FOR_TEAM(i, 0, p.columns) {
-      const vector power = exp(AT(a) - peak);
-      sums += first_lanes(power, LEFT, 0.0f);
-      if (!LOGARITHM) store(power, out + i, 1, LEFT);
-    }
-    const scalar total = team_sum(sums, scratch), shift = log(total);
-    FOR_TEAM(i, 0, p.columns) {
-      store(LOGARITHM ? AT(a) - peak - shift : AT(out) / total, out + i, 1, LEFT);
-    }
+    vector peaks = (vector)((scalar)-INFINITY);
+    EACH(const vector x = AT(first); peaks = x > peaks ? x : peaks);
+    const vector peak = OF_LINE(team_max, peaks);
+    EACH(const vector power = exp(AT(first) - peak); sums += ONLY_LINE(power, n);
+         if (!LOGARITHM) store(power, out + cell, 1, n));
+    const vector total = OF_LINE(team_sum, sums), shift = LOGARITHM ? log(total) : ZERO;
+    EACH(store(LOGARITHM ? AT(first) - peak - shift : AT(out) / total, out + cell, 1, n));
 #endif
   }
 }

@@ -130,6 +130,8 @@ reductions! {
         int: i64::from(a != 0);
 
     DOT (a, b): Sum Bilinear = a * b, "a * b", int: a.wrapping_mul(b);
+    /// The gradient of a leaky rectifier's slope, for the input `a`.
+    NEGATIVE_DOT (a, b): Sum Bilinear = if a > 0.0 { 0.0 } else { a * b }, "a > ZERO ? ZERO : a * b";
     SQUARED_DISTANCE (a, b): Sum Quadratic = (a - b) * (a - b),
         "square((a - b) * grow)", int: a.wrapping_sub(b).wrapping_pow(2);
     DIFFERENCES (a, b): Sum Bounded = if a != b { 1.0 } else { 0.0 }, "a != b ? ONE : ZERO",

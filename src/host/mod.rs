@@ -8,6 +8,7 @@ mod cursor;
 pub mod exit;
 mod feed;
 mod fork;
+pub mod lines;
 mod memory;
 mod parts;
 pub mod pool;

@@ -4,6 +4,7 @@
 
 pub mod circular;
 pub mod math;
+pub mod pick;
 mod run;
 
 use std::sync::LazyLock;

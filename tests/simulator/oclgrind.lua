@@ -13,6 +13,9 @@ local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinli
 -- Kernels that a family has no use for.
 local UNUSED =
   { cpu = { scatter_sorted = true }, gpu = { lstm = true, pack_factor = true, gemm_packed = true } }
+for _, name in ipairs { 'route', 'sort_few', 'sort_rows' } do
+  UNUSED.gpu[name] = true
+end
 
 local function kernelNames()
   local names = {}

@@ -97,7 +97,7 @@ local function planeDimension(input)
   return math.min(input:dim(), 2)
 end
 
-local function slopes(input, weight, planes)
+local function byPlane(input, weight, planes)
   local sizes = torch.LongStorage(input:dim()):fill(1)
   if planes > 0 then
     local dim = planeDimension(input)
@@ -106,31 +106,19 @@ local function slopes(input, weight, planes)
     end
     sizes[dim] = planes
   end
-  return weight:view(sizes):expandAs(input)
+  return weight:view(sizes)
 end
 
 function kernels.PReLU_updateOutput(input, output, weight, planes)
-  map('leak', output, input, input, slopes(input, weight, planes))
+  map('leak', output, input, input, byPlane(input, weight, planes):expandAs(input))
 end
 
 function kernels.PReLU_updateGradInput(input, gradOutput, gradInput, weight, planes)
-  map('leak', gradInput, gradOutput, input, slopes(input, weight, planes))
+  map('leak', gradInput, gradOutput, input, byPlane(input, weight, planes):expandAs(input))
 end
 
-function kernels.PReLU_accGradParameters(
-  input,
-  gradOutput,
-  _,
-  _,
-  gradWeight,
-  terms,
-  _,
-  planes,
-  scale
-)
-  terms:cmin(input, 0):cmul(gradOutput)
-  local batch = planes > 0 and input:dim() > 1 and input:size(1) or 1
-  gradWeight:add(scale, terms:view(batch, gradWeight:nElement(), -1):sum(3):sum(1))
+function kernels.PReLU_accGradParameters(input, gradOutput, _, _, gradWeight, _, _, planes, scale)
+  native.addNegativeDot(byPlane(input, gradWeight, planes), input, gradOutput, scale)
 end
 
 function kernels.RReLU_updateOutput(input, output, noise, lower, upper, train, inPlace)

@@ -1,7 +1,6 @@
 -- The passes of the layers that pool and unpool, by the name of their class. An index counts from
 -- 1 through one plane of the pooled input.
 
-local halves = require('clnn.halves')
 local native = require('cltorch.load_native').nn
 local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
@@ -78,30 +77,8 @@ local function averagePooling(makePlan)
   return sliding.passes(makePlan, run(native.resample), run(native.resampleGrad))
 end
 
-local function asIndices(tensor)
-  return shapes.onDevice(tensor) and tensor or tensor:long()
-end
-
--- Where each plane's windows start along one dimension, counted from 1.
-local function fractionalStarts(samples, length, poolSize, count)
-  local planes = samples:size(1)
-  local starts = samples.new(planes, count):fill(length - poolSize + 1)
-  if count == 1 then return starts end
-  local pace = (length - poolSize) / (count - 1)
-  local shifts = shapes.repeated(samples, 2, count - 1)
-  local steps = shapes.repeated(samples.new():range(0, count - 2), 1, planes)
-  local early = starts:narrow(2, 1, count - 1):copy(steps):add(shifts):mul(pace):floor()
-  early:csub(samples.new():mul(shifts, pace):floor()):add(1)
-  return starts
-end
-
--- Pools at every place, and then picks the windows that the plane's random samples choose.
-local function fractionalPooling(kind, axes)
-  local sampleOf = {}
-  for i, axis in ipairs(sliding.ARGUMENT_AXES[kind]) do
-    sampleOf[axis] = i
-  end
-
+-- Each plane's random samples shift its windows.
+local function fractionalPooling(axes)
   local function makePlan(layer, input)
     local windows = {}
     local sizes = sliding.resize(
@@ -121,29 +98,8 @@ local function fractionalPooling(kind, axes)
   end
 
   local function forward(plan, layer, output, input)
-    local outer, samples = input:dim() - #axes, halves.widened(layer.randomSamples):view(-1, #axes)
-    local planes = { samples:size(1), unpack(input:size():totable(), outer + 1) }
-    local everywhere = slidingPlan(layer, planes, plan.windows).sizes
-    local values, indices = input.new(unpack(everywhere)), layer.indices.new()
-    native.largest(
-      values,
-      input:contiguous():view(unpack(planes)),
-      'sum',
-      indices,
-      unpack(plan.windows)
-    )
-    for i, axis in ipairs(axes) do
-      local count, poolSize = plan.sizes[outer + i], plan.windows[4 * i - 3]
-      local starts =
-        fractionalStarts(samples:select(2, sampleOf[axis]), planes[i + 1], poolSize, count)
-      starts = asIndices(starts)
-      for dim = 2, #planes do
-        if dim ~= i + 1 then starts = shapes.repeated(starts, dim, values:size(dim)) end
-      end
-      values, indices = values:gather(i + 1, starts), indices:gather(i + 1, starts)
-    end
-    output:copy(values)
-    layer.indices:resize(output:size()):copy(indices)
+    local samples = layer.randomSamples:contiguous():view(-1, #axes)
+    native.largestShifted(output, input, plan.rule, layer.indices, samples, unpack(plan.windows))
   end
 
   return sliding.passes(makePlan, forward, route)
@@ -214,9 +170,9 @@ return {
   SpatialAveragePooling = averagePooling(planner(AXES.Spatial)),
   VolumetricAveragePooling = averagePooling(planner(AXES.Volumetric)),
   SpatialAdaptiveAveragePooling = averagePooling(adaptivePlanner('adaptive')),
-  SpatialFractionalMaxPooling = fractionalPooling('Spatial', AXES.Spatial),
+  SpatialFractionalMaxPooling = fractionalPooling(AXES.Spatial),
   -- This layer alone has time as its last dimension.
-  VolumetricFractionalMaxPooling = fractionalPooling('Volumetric', { 'H', 'W', 'T' }),
+  VolumetricFractionalMaxPooling = fractionalPooling({ 'H', 'W', 'T' }),
   SpatialMaxUnpooling = unpooling({ 'oheight', 'owidth' }),
   VolumetricMaxUnpooling = unpooling({ 'otime', 'oheight', 'owidth' }),
   FeatureLPPooling = featurePooling,

@@ -2,12 +2,14 @@
 
 use super::elementwise::map_parameters;
 use super::{Call, Row};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::expr::Op;
-use crate::ops::Primitive;
+use crate::expr::reductions::{NEGATIVE_DOT, SQUARED_DISTANCE};
 use crate::ops::class_nll::{ClassNll, Gradient, Loss};
 use crate::ops::lstm::{self, Lstm};
+use crate::ops::reduce::Reduce;
 use crate::ops::softmax::Softmax;
+use crate::ops::{Primitive, Scale};
 
 fn map(call: &Call) -> Result<()> {
     let name = call.text(0);
@@ -53,8 +55,30 @@ fn softmax(call: &Call) -> Result<()> {
         .run()
 }
 
+/// For `out input target divisor`.
+fn squared_error(call: &Call) -> Result<()> {
+    let input = &call.view(1)?;
+    ensure!(!input.is_empty(), "the input is empty");
+    let target = &call.view(2)?.reshaped(input.sizes())?;
+    let out = &call.tensor(0).resized(&[1])?.reshaped(&vec![1; input.rank()])?;
+    Reduce { divisor: call.number(3), ..Reduce::of(&SQUARED_DISTANCE, out, [input, target]) }.run()
+}
+
+/// For `sums input gradient scale`. Sums over the dimensions in which `sums` has size 1.
+fn add_negative_dot(call: &Call) -> Result<()> {
+    let (sums, input) = (&call.view(0)?, &call.view(1)?);
+    ensure!(!input.is_empty() && sums.rank() == input.rank(), "the slopes do not fit the input");
+    sums.expand(input.sizes())?;
+    let gradient = call.view(2)?.reshaped(input.sizes())?;
+    let inputs = [&input.apart_from(sums)?, &gradient.apart_from(sums)?];
+    let scale = Scale { alpha: call.number(3), beta: 1.0 };
+    Reduce { scale, ..Reduce::of(&NEGATIVE_DOT, sums, inputs) }.run()
+}
+
 pub const ROWS: &[Row] = rows! {
     "map", "text self T T? T? T? T? x? x? x? x?", |c| map(c);
+    "squaredError", "self T T n", |c| squared_error(c);
+    "addNegativeDot", "T T T n", |c| add_negative_dot(c);
     "softmax", "self T n bool?", |c| softmax(c);
     "softmaxGrad", "self T T n bool?", |c| softmax(c);
     "lstmPanelWidth", "T", |c| Ok(lstm::panel_width(&c.view(0)?));

@@ -27,7 +27,10 @@ fn resampling(call: &Call, transposed: bool) -> Result<Resampling> {
 }
 
 fn largest(call: &Call) -> Result<()> {
-    let resampling = resampling(call, false)?;
+    let mut resampling = resampling(call, false)?;
+    if call.len() == 6 {
+        resampling = resampling.shifted(&call.view(4)?)?;
+    }
     resampling.largest(&call.tensor(3).resized(resampling.sizes())?)
 }
 
@@ -64,6 +67,7 @@ const ROWS: &[Row] = rows! {
     "resample", "T T text sizes", |c| resampling(c, false)?.blend();
     "resampleGrad", "T T text sizes", |c| resampling(c, true)?.blend();
     "largest", "T T text any sizes", |c| largest(c);
+    "largestShifted", "T T text any T sizes", |c| largest(c);
     "largestGrad", "T T text any sizes", |c| resampling(c, true)?.route(&c.view(3)?);
 
     "batchNorm", "T T T T T T? bool n T n T?", |c| batch_norm(c, 8, [None, None, Some(10)]);

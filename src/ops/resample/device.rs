@@ -1,30 +1,52 @@
 //! Resampling on a device.
 
-use super::{Mode, Resampling};
-use crate::device::kernel::{In, Out, Tasks, kernel, record};
-use crate::device::{Device, tape};
+use super::{Mode, Resampling, Taps};
+use crate::device::kernel::{In, Optional, Out, Scalar, Tasks, kernel, record};
+use crate::device::{Device, Family, tape};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::view::View;
 
 record! {
     /// Its table holds `depth` rows of places, and then as many of weights.
-    Dimension { results: usize, places: usize, depth: usize, pitch: usize, start: usize }
+    Dimension {
+        results: usize,
+        places: usize,
+        depth: usize,
+        pitch: usize,
+        start: usize,
+        /// For fractional pooling.
+        window: usize,
+        pace: Scalar,
+    }
 }
 
 kernel! {
     Kernel<'a>: "resample" in ["resample/resample.cl"];
-    defines { mode: &'a str }
+    defines { mode: &'a str, planes: usize }
     arguments {
         out: Out<'a>,
         source: In<'a>,
         indices: Out<'a>,
         tables: In<'a>,
+        samples: Optional<'a>,
+        /// The samples of a plane.
+        dims: usize,
+        plane_count: usize,
+        gap: usize,
         z: Dimension,
         y: Dimension,
         x: Dimension,
     }
 }
+
+kernel! {
+    Route<'a>: "route" in ["resample/route.cl"];
+    arguments { out: Out<'a>, source: In<'a>, indices: In<'a>, places: usize, results: usize }
+}
+
+/// The planes that a CPU work-item does together.
+const CPU_PLANES: usize = 4;
 
 /// A weight's bits, in one word or two.
 fn words(weight: f64, dtype: DType) -> impl Iterator<Item = i32> {
@@ -34,27 +56,51 @@ fn words(weight: f64, dtype: DType) -> impl Iterator<Item = i32> {
 }
 
 pub fn run(op: &Resampling, out: &View, mode: Mode, device: &Device) -> Result<()> {
-    let (dtype, vector_width) = (out.dtype(), device.tuning(out.dtype()).width);
+    let (dtype, [plane, source_plane]) = (out.dtype(), op.plane_sizes());
+    let (tuning, plane_count) = (device.tuning(dtype), out.count() / plane);
+    let (is_cpu, samples) = (tuning.family == Family::Cpu, op.samples.as_ref());
     let (mode, indices) = match mode {
         Mode::Blend => ("BLEND", op.source.access(tape::Mode::Read)),
+        Mode::Largest(indices) if samples.is_some() => ("SHIFTED", indices.write()),
         Mode::Largest(indices) => ("LARGEST", indices.write()),
+        Mode::Route(indices) if is_cpu => {
+            let (out, source, indices) = (out.write(), op.source.read(), indices.read());
+            let tasks = Tasks::Items { count: plane_count, cost: plane + 4 * source_plane };
+            let spec = Route { out, source, indices, places: plane, results: source_plane };
+            return device.launch(dtype, tasks, spec);
+        }
         Mode::Route(indices) => ("ROUTE", indices.access(tape::Mode::Read)),
     };
-    let mut entries = Vec::new();
+    let (taps, mut entries) = (op.taps()?, Vec::new());
     let [z, y, x] = std::array::from_fn(|dim| {
-        let (taps, [results, places], start) =
-            (&op.taps[dim], op.sizes.map(|plane| plane[dim]), entries.len());
-        entries.extend(&taps.places);
-        entries.extend(taps.weights.iter().flat_map(|&weight| words(weight, dtype)));
-        Dimension { results, places, depth: taps.depth, pitch: taps.pitch, start }
+        let (&Taps { depth, pitch, .. }, start) = (&taps[dim], entries.len());
+        entries.extend(&taps[dim].places);
+        entries.extend(taps[dim].weights.iter().flat_map(|&weight| words(weight, dtype)));
+        let [results, places] = op.sizes.map(|plane| plane[dim]);
+        let (window, pace) = (op.windows[dim].size, Scalar(op.pace(dim)));
+        Dimension { results, places, depth, pitch, start, window, pace }
     });
-    entries.extend(op.taps[2].patterns(vector_width));
+    entries.extend(taps[2].bases(tuning.width));
     let tables = View::of_numbers(DType::Int, entries.into_iter().map(f64::from))?
         .copy_to(&out.place().with(DType::Int))?;
 
-    // A CPU work-item takes whole rows.
-    let run = if vector_width == 1 { 1 } else { x.results };
-    let tasks = Tasks::Items { count: out.count() / run, cost: run * z.depth * y.depth * x.depth };
-    let (out, source, tables) = (out.write(), op.source.read(), tables.read());
-    device.launch(dtype, tasks, Kernel { mode, out, source, indices, tables, z, y, x })
+    let planes = if is_cpu && samples.is_none() { CPU_PLANES } else { 1 };
+    let (gap, run) = (plane_count.div_ceil(planes), if is_cpu { x.results } else { 1 });
+    let cost = planes * run * z.depth * y.depth * x.depth;
+    let spec = Kernel {
+        mode,
+        planes,
+        out: out.write(),
+        source: op.source.read(),
+        indices,
+        tables: tables.read(),
+        samples: View::optional(samples, tape::Mode::Read),
+        dims: samples.map_or(0, |samples| samples.sizes()[1]),
+        plane_count,
+        gap,
+        z,
+        y,
+        x,
+    };
+    device.launch(dtype, Tasks::Items { count: gap * plane / run, cost }, spec)
 }

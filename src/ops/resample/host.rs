@@ -1,56 +1,280 @@
-//! Resampling on the host.
+//! Resampling on the host. A row is made some lanes at a time, each from its own column of taps.
 
-use super::{Mode, Resampling};
-use crate::dtype::{DType, Element, with_float};
+use std::hint::select_unpredictable as select;
+
+use smallvec::SmallVec;
+
+use super::{Mode, Resampling, Taps};
+use crate::dtype::with_float;
+use crate::error::Result;
+use crate::host::lines::{LANES, lanes};
+use crate::host::{Disjoint, for_chunks};
+use crate::simd::pick::{OVERRUN, Shuffle};
+use crate::simd::{self, Real};
 use crate::view::View;
 
-fn run_as<T: Element>(op: &Resampling, out: &View, mode: Mode) {
-    let [[depth, height, width], [_, source_height, source_width]] = op.sizes;
-    let source_plane: usize = op.sizes[1].iter().product();
-    let (results, source) = (out.elements::<T>(), op.source.elements::<T>());
-    let indices = match mode {
-        Mode::Blend => &[],
-        Mode::Largest(indices) | Mode::Route(indices) => indices.elements::<i64>(),
-    };
-    let lowest = if T::DTYPE == DType::Float { f32::MIN.into() } else { f64::MIN };
-    let mut lines = Vec::new();
-    for (row, results) in results.chunks(width).enumerate() {
-        let (plane, row_in_plane) = (row / (depth * height), row % (depth * height));
-        let start = plane * source_plane;
-        lines.clear();
-        for (z, z_weight) in op.taps[0].of(row_in_plane / height) {
-            let line = |(y, weight)| ((z * source_height + y) * source_width, z_weight * weight);
-            lines.extend(op.taps[1].of(row % height).map(line));
+/// Results that repay a task.
+const TASK: usize = 1 << 12;
+
+/// One tap of `N` neighbouring results.
+#[derive(Clone, Copy)]
+struct Tap<T, const N: usize> {
+    /// Zero for a result that lacks this tap.
+    weights: [T; N],
+    places: [u32; N],
+    shuffle: Shuffle,
+}
+
+/// The taps of `N` neighbouring results in the last dimension.
+struct Column<T, const N: usize> {
+    taps: Vec<Tap<T, N>>,
+    /// Whether each has a shuffle.
+    is_near: bool,
+}
+
+impl<T: Real, const N: usize> Column<T, N> {
+    fn new(table: &Taps, result: usize) -> Self {
+        let (mut taps, mut is_near) = (Vec::new(), true);
+        for start in (0..table.depth).map(|tap| tap * table.pitch + result) {
+            let places = &table.places[start..][..N];
+            if places.iter().any(|&place| place >= 0) {
+                let shuffle = Shuffle::new::<T>(simd::level(), places);
+                is_near &= shuffle.is_some();
+                taps.push(Tap {
+                    weights: lanes(|i| T::from_f64(table.weights[start + i])),
+                    places: lanes(|i| places[i].max(0) as u32),
+                    shuffle: shuffle.unwrap_or_default(),
+                });
+            }
         }
-        for (x, result) in results.iter().enumerate() {
-            let taps = lines.iter().flat_map(|&(line, line_weight)| {
-                op.taps[2].of(x).map(move |(place, weight)| {
-                    (
-                        line + place,
-                        line_weight * weight,
-                        source[start + line + place].get().to_f64(),
-                    )
-                })
-            });
-            result.set(T::from_f64(match mode {
-                Mode::Blend => taps.fold(0.0, |sum, (_, weight, value)| sum + weight * value),
-                Mode::Largest(_) => {
-                    let (index, peak) = taps.fold((0, lowest), |best, (place, _, value)| {
-                        if value > best.1 { (place + 1, value) } else { best }
-                    });
-                    indices[row * width + x].set(index as i64);
-                    peak
-                }
-                Mode::Route(_) => {
-                    let own = (row_in_plane * width + x + 1) as i64;
-                    let chosen = taps.filter(|tap| indices[start + tap.0].get() == own);
-                    chosen.fold(0.0, |sum, (_, _, value)| sum + value)
-                }
-            }));
-        }
+        Self { taps, is_near }
     }
 }
 
-pub fn run(op: &Resampling, out: &View, mode: Mode) {
-    with_float!(out.dtype(), T => run_as::<T>(op, out, mode));
+/// For each result along an outer dimension, how far into a plane its taps lie, and their weights.
+fn offsets<T: Real>(table: &Taps, results: usize, stride: usize) -> Vec<SmallVec<[(usize, T); 4]>> {
+    let tap = |(place, weight)| (place * stride, T::from_f64(weight));
+    (0..results).map(|result| table.of(result).map(tap).collect()).collect()
+}
+
+/// Lanes that pass a row's end are written too, since the next row replaces them.
+#[inline(always)]
+fn put<T: Copy, const N: usize>(out: &mut [T], values: [T; N]) {
+    match out.first_chunk_mut() {
+        Some(whole) => *whole = values,
+        None => out.copy_from_slice(&values[..out.len()]),
+    }
+}
+
+fn lowest<T: Real>() -> T {
+    T::from_f64(if size_of::<T>() == 4 { f32::MIN.into() } else { f64::MIN })
+}
+
+/// The `offsets` of one row of results in the two outer dimensions.
+type Lines<'a, T> = [&'a [(usize, T)]; 2];
+
+/// `pick` gives the values at a tap of the line that starts so far into the plane.
+#[inline(always)]
+fn blend<T: Real, const N: usize>(
+    taps: &[Tap<T, N>],
+    [slices, lines]: Lines<T>,
+    pick: impl Fn(&Tap<T, N>, usize) -> [T; N],
+) -> [T; N] {
+    let mut results = [T::ZERO; N];
+    for &(slice, slice_weight) in slices {
+        for &(line, line_weight) in lines {
+            let mut sums = [T::ZERO; N];
+            for tap @ Tap { weights, .. } in taps {
+                let values = pick(tap, slice + line);
+                let terms: [T; N] = lanes(|i| select(weights[i] > T::ZERO, values[i], T::ZERO));
+                sums = lanes(|i| sums[i] + terms[i] * weights[i]);
+            }
+            results = lanes(|i| results[i] + sums[i] * (slice_weight * line_weight));
+        }
+    }
+    results
+}
+
+#[inline(always)]
+fn largest<T: Real, const N: usize>(
+    taps: &[Tap<T, N>],
+    [slices, lines]: Lines<T>,
+    pick: impl Fn(&Tap<T, N>, usize) -> [T; N],
+) -> ([T; N], [i64; N]) {
+    let (mut peaks, mut indices) = ([lowest::<T>(); N], [0u32; N]);
+    for &(slice, _) in slices {
+        for &(line, _) in lines {
+            for tap @ Tap { weights, places, .. } in taps {
+                let (values, first) = (pick(tap, slice + line), (slice + line + 1) as u32);
+                let values: [T; N] =
+                    lanes(|i| select(weights[i] > T::ZERO, values[i], -T::INFINITY));
+                indices = lanes(|i| select(values[i] > peaks[i], first + places[i], indices[i]));
+                peaks = lanes(|i| select(values[i] > peaks[i], values[i], peaks[i]));
+            }
+        }
+    }
+    (peaks, lanes(|i| indices[i].into()))
+}
+
+/// Writes the results of one column, and their indices if those are wanted, from `cell` on.
+#[inline(always)]
+fn deliver<T: Real, const N: usize>(
+    (out, indices, cell): (&mut [T], &mut Option<&mut [i64]>, usize),
+    (taps, lines): (&[Tap<T, N>], Lines<T>),
+    pick: impl Fn(&Tap<T, N>, usize) -> [T; N],
+) {
+    let Some(indices) = indices else { return put(&mut out[cell..], blend(taps, lines, pick)) };
+    let (peaks, found) = largest(taps, lines, pick);
+    put(&mut out[cell..], peaks);
+    put(&mut indices[cell..], found);
+}
+
+fn gather<T: Real, const N: usize>(
+    op: &Resampling,
+    [z, y, x]: &[Taps; 3],
+    (out, indices, source): (&mut [T], Option<Disjoint<i64>>, &[T]),
+) {
+    let [[depth, height, width], [source_depth, source_height, source_width]] = op.sizes;
+    let source_slice = source_height * source_width;
+    let (slices, lines) = (offsets(z, depth, source_slice), offsets(y, height, source_width));
+    let columns: Vec<Column<T, N>> = (0..width).step_by(N).map(|i| Column::new(x, i)).collect();
+
+    let (rows, work) = (TASK.div_ceil(width), out.len() * (2 + z.depth * y.depth * x.depth));
+    for_chunks(out, rows * width, work, |task, out| {
+        let first = task * rows;
+        let cells = first * width..first * width + out.len();
+        // SAFETY: these are the cells of this task's results.
+        let mut indices = indices.as_ref().map(|all| unsafe { all.part(cells) });
+        let mut at = [first / (depth * height), first / height % depth, first % height];
+        simd::dispatch(
+            #[inline(always)]
+            |level| {
+                for row in 0..out.len() / width {
+                    let plane = &source[at[0] * source_depth * source_slice..];
+                    let lines = [&slices[at[1]][..], &lines[at[2]][..]];
+                    // Taps ascend.
+                    let [slice, line] = lines.map(|taps| taps.last().map_or(0, |tap| tap.0));
+                    let room = plane[slice + line + source_width..].len();
+                    for (i, Column { taps, is_near }) in columns.iter().enumerate() {
+                        let (to, from) =
+                            ((&mut *out, &mut indices, row * width + i * N), (&taps[..], lines));
+                        if N > 1 && *is_near && room >= OVERRUN {
+                            // SAFETY: there is room after the last line, and the level is the shuffle's.
+                            deliver(
+                                to,
+                                from,
+                                #[inline(always)]
+                                |tap, line| unsafe {
+                                    tap.shuffle.pick(level, plane.as_ptr().add(line))
+                                },
+                            );
+                        } else {
+                            // SAFETY: the last line is whole, and a table's places lie inside a line.
+                            deliver(
+                                to,
+                                from,
+                                #[inline(always)]
+                                |tap, line| {
+                                    lanes(|i| unsafe {
+                                        *plane.get_unchecked(line + tap.places[i] as usize)
+                                    })
+                                },
+                            );
+                        }
+                    }
+                    at = match at {
+                        [plane, z, y] if y + 1 < height => [plane, z, y + 1],
+                        [plane, z, _] if z + 1 < depth => [plane, z + 1, 0],
+                        [plane, ..] => [plane + 1, 0, 0],
+                    };
+                }
+            },
+        )
+    });
+}
+
+/// Where fractional pooling starts its windows along one dimension, with Torch7's rounding.
+fn starts<T: Real>(op: &Resampling, dim: usize, sample: T) -> SmallVec<[usize; 64]> {
+    let [results, places] = op.sizes.map(|plane| plane[dim]);
+    let (pace, last) = (T::from_f64(op.pace(dim)), places - op.windows[dim].size);
+    let place = |step: usize| ((T::from_f64(step as f64) + sample) * pace).to_f64() as usize;
+    let early = (0..results - 1).map(|step| place(step).saturating_sub(place(0)).min(last));
+    early.chain([last]).collect()
+}
+
+fn shifted<T: Real>(
+    op: &Resampling,
+    samples: &[T],
+    (out, indices, source): (&mut [T], Disjoint<i64>, &[T]),
+) {
+    let ([results, places], [_, height, width]) = (op.plane_sizes(), op.sizes[1]);
+    let ([deep, high, wide], dims) =
+        (op.windows.map(|window| window.size), samples.len() * results / out.len());
+    let line = |i: usize| (i / high * height + i % high) * width;
+    let window: Vec<usize> = (0..deep * high * wide).map(|i| line(i / wide) + i % wide).collect();
+    for_chunks(out, results, 10 * out.len() * window.len(), |plane, out| {
+        let (samples, source) =
+            (&samples[plane * dims..][..dims], &source[plane * places..][..places]);
+        let sample = |dim: usize| samples.get(2 - dim).copied().unwrap_or_default();
+        let [z, y, x] = [0, 1, 2].map(|dim| starts(op, dim, sample(dim)));
+        // SAFETY: these are the cells of this task's plane.
+        let indices = unsafe { indices.part(plane * results..(plane + 1) * results) };
+        let lines = z.iter().flat_map(|z| y.iter().map(move |y| (z * height + y) * width));
+        for ((out, indices), line) in
+            out.chunks_mut(x.len()).zip(indices.chunks_mut(x.len())).zip(lines)
+        {
+            for ((out, index), x) in out.iter_mut().zip(indices).zip(&x) {
+                (*out, *index) = window.iter().fold((lowest(), 0), |(peak, index), tap| {
+                    let place = line + x + tap;
+                    let is_better = source[place] > peak;
+                    let index = select(is_better, place as i64 + 1, index);
+                    (if is_better { source[place] } else { peak }, index)
+                });
+            }
+        }
+    });
+}
+
+/// Adds each gradient to the place that its index names.
+fn route<T: Real>(op: &Resampling, out: &mut [T], indices: &[i64], gradients: &[T]) {
+    let [places, results] = op.plane_sizes();
+    for_chunks(out, places, out.len() + 5 * gradients.len(), |plane, out| {
+        out.fill(T::ZERO);
+        let cells = plane * results..(plane + 1) * results;
+        for (&index, &gradient) in indices[cells.clone()].iter().zip(&gradients[cells]) {
+            if let Some(sum) = out.get_mut((index as usize).wrapping_sub(1)) {
+                *sum += gradient;
+            }
+        }
+    });
+}
+
+fn run_as<T: Real>(op: &Resampling, out: &View, mode: Mode) -> Result<()> {
+    // SAFETY: the results and the indices are apart from each other, and from what is read.
+    let (out, source, indices, samples) = unsafe {
+        let (out, source) = (out.host().values_mut::<T>(), op.source.host().values::<T>());
+        match mode {
+            Mode::Blend => (out, source, None, None),
+            Mode::Largest(indices) => {
+                let samples = op.samples.as_ref().map(|samples| samples.host().values::<T>());
+                (out, source, Some(Disjoint::new(indices.host().values_mut::<i64>())), samples)
+            }
+            Mode::Route(indices) => {
+                route(op, out, indices.host().values(), source);
+                return Ok(());
+            }
+        }
+    };
+    match (samples, indices) {
+        (Some(samples), Some(indices)) => shifted(op, samples, (out, indices, source)),
+        (_, indices) if op.sizes[0][2] <= 2 => {
+            gather::<T, 1>(op, &op.taps()?, (out, indices, source))
+        }
+        (_, indices) => gather::<T, LANES>(op, &op.taps()?, (out, indices, source)),
+    }
+    Ok(())
+}
+
+pub fn run(op: &Resampling, out: &View, mode: Mode) -> Result<()> {
+    with_float!(out.dtype(), T => run_as::<T>(op, out, mode))
 }

@@ -5,10 +5,13 @@ mod device;
 mod host;
 mod taps;
 
-use super::{Primitive, index};
+use super::map::apply;
+use super::reduce::Reduce;
+use super::{Primitive, Scale, index};
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
+use crate::expr::{Input, arithmetic, reductions};
 use crate::layout::{MAX_WINDOW_DIMS as MAX_DIMS, Window};
 use crate::view::{Place, View};
 pub use taps::Rule;
@@ -22,7 +25,7 @@ enum Mode<'a> {
     /// The first of the largest taps. Writes its index. As in Torch7, taps that are all NaN or
     /// -inf give the lowest finite number, and index 0.
     Largest(&'a View),
-    /// The sum of the taps whose index names this result.
+    /// The sum of the gradients whose index names this result.
     Route(&'a View),
 }
 
@@ -31,7 +34,11 @@ pub struct Resampling {
     source: View,
     /// Of a plane of `out`, and of `source`.
     sizes: [[usize; MAX_DIMS]; 2],
-    taps: Vec<Taps>,
+    rule: Rule,
+    windows: [Window; MAX_DIMS],
+    transposed: bool,
+    /// In fractional pooling, the random shifts of each plane's windows.
+    samples: Option<View>,
 }
 
 impl Resampling {
@@ -53,24 +60,79 @@ impl Resampling {
             out.layout.shape(),
             windows.len()
         );
-        let unused = MAX_DIMS - windows.len();
-        let sizes = [&out, &source].map(|view| {
-            std::array::from_fn(|dim| {
-                dim.checked_sub(unused).map_or(1, |i| view.sizes()[outer + i])
-            })
-        });
-        let table = |dim: usize| {
-            let window = dim.checked_sub(unused).map_or(Window::UNIT, |i| windows[i]);
-            let [results, places] = sizes.map(|plane| plane[dim]);
-            let ends = if transposed { [results, places] } else { [places, results] };
-            Taps::new(rule, window, ends, transposed)
+        // A last dimension of one place would leave all lanes but one idle.
+        let is_idle = |&i: &usize| {
+            [out.sizes()[outer + i], source.sizes()[outer + i]] == [1; 2]
+                && windows[i] == Window::UNIT
+                && rule != Rule::Fractional
         };
-        let taps = (0..MAX_DIMS).map(table).collect::<Result<_>>()?;
-        Ok(Self { out, source: source.packed()?, sizes, taps })
+        let idle = (0..windows.len()).rev().take_while(is_idle).count();
+        let used = |dim: usize| (dim + windows.len() - idle).checked_sub(MAX_DIMS);
+        let sizes = [&out, &source].map(|view| {
+            std::array::from_fn(|dim| used(dim).map_or(1, |i| view.sizes()[outer + i]))
+        });
+        let windows = std::array::from_fn(|dim| used(dim).map_or(Window::UNIT, |i| windows[i]));
+        Ok(Self { out, source: source.packed()?, sizes, rule, windows, transposed, samples: None })
+    }
+
+    /// Makes `largest` a fractional pooling. A row of `samples` has a number in [0, 1) for each of
+    /// a plane's dimensions, starting with the last.
+    pub fn shifted(self, samples: &View) -> Result<Self> {
+        let samples = samples.packed()?.apart_from(&self.out)?;
+        samples.place().expect(&self.source.place())?;
+        let planes = self.out.count() / self.plane_sizes()[0];
+        let fits = (0..MAX_DIMS).all(|dim| self.windows[dim].size <= self.sizes[1][dim]);
+        ensure!(fits, "the windows are larger than an input of {}", self.source.layout.shape());
+        ensure!(
+            matches!(samples.sizes(), &[rows, 1..=MAX_DIMS] if rows == planes),
+            "the random samples need a row for each of {planes} planes, not {}",
+            samples.layout.shape()
+        );
+        Ok(Self { samples: Some(samples), ..self })
+    }
+
+    /// The elements in a plane of `out`, and of `source`.
+    fn plane_sizes(&self) -> [usize; 2] {
+        self.sizes.map(|plane| plane.iter().product())
+    }
+
+    /// The mean distance between fractional windows.
+    fn pace(&self, dim: usize) -> f64 {
+        let [results, places] = self.sizes.map(|plane| plane[dim]);
+        places.saturating_sub(self.windows[dim].size) as f64 / (results - 1).max(1) as f64
+    }
+
+    fn taps(&self) -> Result<[Taps; MAX_DIMS]> {
+        let table = |dim: usize| {
+            let [results, places] = self.sizes.map(|plane| plane[dim]);
+            let ends = if self.transposed { [results, places] } else { [places, results] };
+            Taps::new(self.rule, self.windows[dim], ends, self.transposed)
+        };
+        Ok([table(0)?, table(1)?, table(2)?])
+    }
+
+    /// The weight of all taps, where a whole plane goes into one element, or comes from one.
+    fn global_weight(&self) -> Result<Option<f64>> {
+        if !self.plane_sizes().contains(&1) {
+            return Ok(None);
+        }
+        let (taps, sizes) = (self.taps()?, |dim: usize| self.sizes.map(|plane| plane[dim]));
+        Ok((0..MAX_DIMS).map(|dim| taps[dim].common_weight(sizes(dim))).product())
     }
 
     pub fn blend(&self) -> Result<()> {
-        Resample(self, Mode::Blend).run()
+        let (out, source) = (&self.out, &self.source);
+        match self.global_weight()? {
+            None => Resample(self, Mode::Blend).run(),
+            Some(alpha) if self.plane_sizes()[0] == 1 => {
+                let scale = Scale { alpha, beta: 0.0 };
+                Reduce { scale, ..Reduce::of(&reductions::SUM, out, [source; 2]) }.run()
+            }
+            Some(weight) => out.write_packed(&[source], |out| {
+                let planes = &source.expand(out.sizes())?;
+                apply(&arithmetic::MUL, out, &[Input::Tensor(planes), Input::Number(weight)])
+            }),
+        }
     }
 
     /// The sizes of the results.
@@ -80,8 +142,8 @@ impl Resampling {
 
     /// `indices` has those sizes, and may be of any type and side.
     pub fn largest(&self, indices: &View) -> Result<()> {
-        let place = self.index_place(self.sizes[1])?;
-        index::expect_exact(&indices.place(), self.sizes[1].iter().product())?;
+        let place = self.index_place(self.plane_sizes()[1])?;
+        index::expect_exact(&indices.place(), self.plane_sizes()[1])?;
         if indices.place().expect(&place).is_ok() {
             let others = [&self.source, &self.out];
             return indices
@@ -98,7 +160,7 @@ impl Resampling {
             indices.count() == self.source.count(),
             "the indices do not fit the gradient; run the forward pass on this input first"
         );
-        let place = self.index_place(self.sizes[0])?;
+        let place = self.index_place(self.plane_sizes()[0])?;
         let indices = match indices.place().expect(&place) {
             Ok(()) => indices.contiguous()?.apart_from(&self.out)?,
             Err(_) => indices.copy_to(&place)?,
@@ -107,12 +169,13 @@ impl Resampling {
     }
 
     /// A kernel keeps indices beside the values, in vectors of one type.
-    fn index_place(&self, plane: [usize; MAX_DIMS]) -> Result<Place> {
+    fn index_place(&self, plane: usize) -> Result<Place> {
+        ensure!(u32::try_from(plane).is_ok(), "a plane of {plane} elements is too large to pool");
         let place = match self.source.place() {
             Place::Host(_) => Place::Host(DType::Long),
             on_device => on_device,
         };
-        index::expect_exact(&place, plane.iter().product()).map(|()| place)
+        index::expect_exact(&place, plane).map(|()| place)
     }
 }
 
@@ -126,10 +189,7 @@ impl<'a> Primitive<'a> for Resample<'a> {
     }
 
     fn on_host(self) -> Result<()> {
-        self.0.out.write_packed(&[&self.0.source], |out| {
-            host::run(self.0, out, self.1);
-            Ok(())
-        })
+        self.0.out.write_packed(&[&self.0.source], |out| host::run(self.0, out, self.1))
     }
 
     fn on_device(self, device: &Device) -> Result<()> {

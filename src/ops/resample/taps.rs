@@ -1,8 +1,6 @@
 //! Which places along one dimension each result reads, and with what weights. Pooling, upsampling
 //! and padding differ only in this table, and their gradients read its transpose.
 
-use std::iter::repeat_n;
-
 use crate::error::{Result, bail, ensure};
 use crate::layout::Window;
 
@@ -11,7 +9,9 @@ const MAX_ENTRIES: usize = 1 << 26;
 /// Rows are padded to whole vectors of any width.
 const ROW_MULTIPLE: usize = 16;
 /// Stands for no place. A result's real taps come first.
-pub const NONE: i32 = i32::MIN;
+const NONE: i32 = -1;
+/// Stands for places that lie too far apart for `bases`.
+const SCATTERED: i32 = -2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
@@ -163,20 +163,25 @@ impl Taps {
         Ok(Self { depth, pitch, places, weights })
     }
 
-    /// For each entry that starts a vector of `width` results, how their places lie: the distance
-    /// between neighbours if that is always 1 or always 2, `NONE` if there are none, and else 0.
-    pub fn patterns(&self, width: usize) -> impl Iterator<Item = i32> {
-        let pattern = |places: &[i32]| {
-            let steady = |&step: &i32| {
-                places[0] != NONE && places.windows(2).all(|pair| pair[0] + step == pair[1])
-            };
-            let empty = places.iter().all(|&place| place == NONE);
-            if empty { NONE } else { [1, 2].into_iter().find(steady).unwrap_or(0) }
-        };
-        self.places.chunks(width).flat_map(move |places| repeat_n(pattern(places), width))
+    /// For each vector of `width` entries: the least of their places if all lie within two vectors
+    /// of it, `NONE` if there are none, and else `SCATTERED`.
+    pub fn bases(&self, width: usize) -> impl Iterator<Item = i32> {
+        self.places.chunks(width).map(move |places| {
+            let real = || places.iter().copied().filter(|&place| place != NONE);
+            let least = real().min().unwrap_or(NONE);
+            if real().all(|place| place - least < 2 * width as i32) { least } else { SCATTERED }
+        })
+    }
+
+    /// The weight with which each of the `results` reads each of the `places`, if there is one.
+    pub fn common_weight(&self, [results, places]: [usize; 2]) -> Option<f64> {
+        let weight = self.weights[0];
+        let reads_all = |result| self.of(result).eq((0..places).map(|place| (place, weight)));
+        (0..results).all(reads_all).then_some(weight)
     }
 
     /// The places that a result reads, and their weights.
+    #[inline(always)]
     pub fn of(&self, result: usize) -> impl Iterator<Item = (usize, f64)> {
         let entries = (0..self.depth).map(move |tap| tap * self.pitch + result);
         entries.map_while(|i| Some((usize::try_from(self.places[i]).ok()?, self.weights[i])))

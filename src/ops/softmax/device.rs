@@ -1,33 +1,31 @@
-//! Softmax on a device, which does contiguous rows in one kernel.
+//! Softmax on a device, in one launch.
 
-use super::{Softmax, steps};
+use super::Softmax;
 use crate::device::Device;
 use crate::device::kernel::{In, Out, Tasks, kernel};
 use crate::error::Result;
-use crate::view::View;
 
 kernel! {
-    Kernel<'a>: "softmax" in ["softmax/softmax.cl"];
-    defines { logarithm: bool, gradient: bool }
-    arguments { results: Out<'a>, first: In<'a>, second: In<'a>, columns: usize }
+    Kernel<'a>: "softmax" in ["lines.cl", "softmax/softmax.cl"];
+    defines { logarithm: bool, gradient: bool, across: bool }
+    arguments { out: Out<'a>, first: In<'a>, second: In<'a>, length: usize, inner: usize }
 }
 
 pub fn run(
-    op @ &Softmax { out, x, output, dim, logarithm }: &Softmax,
+    op @ &Softmax { out, x, output, logarithm, .. }: &Softmax,
     device: &Device,
 ) -> Result<()> {
-    if x.sizes()[dim + 1..].iter().any(|&size| size > 1) {
-        return steps::run(op);
-    }
-    let (columns, gradient, first) = (x.sizes()[dim], output.is_some(), x.packed()?);
-    let second = output.map_or(Ok(first.clone()), View::packed)?;
-    out.write_packed(&[&first, &second], |out| {
-        let (results, first, second) = (out.write(), first.read(), second.read());
-        let tasks = Tasks::Groups { count: out.count() / columns, cost: columns };
-        device.launch(
-            out.dtype(),
-            tasks,
-            Kernel { logarithm, gradient, results, first, second, columns },
-        )
-    })
+    let ([outer, length, inner], dtype) = (op.sizes(), out.dtype());
+    let (width, across) = (device.tuning(dtype).width, inner > 1);
+    let tasks = match across {
+        true => Tasks::Items { count: outer * inner.div_ceil(width), cost: length * width },
+        false => Tasks::Groups { count: outer, cost: length },
+    };
+    let (out, first, second) = (out.write(), x.read(), output.unwrap_or(x).read());
+    let gradient = output.is_some();
+    device.launch(
+        dtype,
+        tasks,
+        Kernel { logarithm, gradient, across, out, first, second, length, inner },
+    )
 }

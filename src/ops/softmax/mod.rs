@@ -1,7 +1,7 @@
 //! Softmax and its logarithm along one dimension, and their gradients.
 
 mod device;
-mod steps;
+mod host;
 
 use super::Primitive;
 use crate::device::Device;
@@ -20,6 +20,22 @@ pub struct Softmax<'a> {
     pub logarithm: bool,
 }
 
+impl Softmax<'_> {
+    /// The elements before the dimension, along it, and after it.
+    fn sizes(&self) -> [usize; 3] {
+        let (sizes, dim) = (self.x.sizes(), self.dim);
+        [sizes[..dim].iter().product(), sizes[dim], sizes[dim + 1..].iter().product()]
+    }
+
+    /// Calls `run` with packed operands, and a result that is apart from them.
+    fn packed(self, run: impl FnOnce(&Softmax) -> Result<()>) -> Result<()> {
+        let (x, output) = (&self.x.packed()?, self.output.map(View::packed).transpose()?);
+        let output = output.as_ref();
+        self.out
+            .write_packed(&[x, output.unwrap_or(x)], |out| run(&Softmax { out, x, output, ..self }))
+    }
+}
+
 impl<'a> Primitive<'a> for Softmax<'a> {
     type Output = ();
 
@@ -32,10 +48,13 @@ impl<'a> Primitive<'a> for Softmax<'a> {
     }
 
     fn on_host(self) -> Result<()> {
-        steps::run(&self)
+        self.packed(|op| {
+            host::run(op);
+            Ok(())
+        })
     }
 
     fn on_device(self, device: &Device) -> Result<()> {
-        device::run(&self, device)
+        self.packed(|op| device::run(op, device))
     }
 }

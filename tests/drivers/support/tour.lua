@@ -116,11 +116,13 @@ row('short sorts', function(new)
 end)
 
 row('long sorts', function(new)
-  return (new.dense(2100):sort())
+  -- A CPU sorts the shorter one in one work-item.
+  return new.dense(8200):sort(), (new.dense(600):sort())
 end)
 
 row('selection', function(new)
-  return new.dense(2100):topk(3, 1, true, true)
+  local x = new.dense(2100)
+  return x:topk(3, 1, true, true), x:topk(40, 1, true, true)
 end)
 
 row('long scatters', function(new)
@@ -157,6 +159,7 @@ end)
 -- stylua: ignore start
 layer('softmax', function() return nn.SoftMax() end, 3, 70)
 layer('log softmax', function() return nn.LogSoftMax() end, 3, 70)
+layer('spatial softmax', function() return nn.SpatialSoftMax() end, 2, 3, 3, 7)
 layer('padded', function() return nn.SpatialConvolution(3, 5, 3, 3, 1, 1, 1, 1) end, 2, 3, 6, 7)
 layer('Winograd', function() return nn.SpatialConvolution(16, 16, 3, 3) end, 2, 16, 18, 18)
 layer('strided', function() return nn.SpatialConvolution(2, 3, 3, 2, 2, 2) end, 2, 2, 7, 8)
@@ -164,6 +167,8 @@ layer('LSTM', function() return clnn.LSTM(3, 5) end, 4, 4, 3)
 layer('max pooling', function() return nn.SpatialMaxPooling(3, 3, 2, 2) end, 2, 2, 7, 9)
 layer('average pooling', function() return nn.SpatialAveragePooling(2, 2, 2, 2) end, 2, 2, 6, 8)
 layer('batch normalisation', function() return nn.SpatialBatchNormalization(3) end, 4, 3, 5, 5)
+layer('batch normalisation of vectors', function() return nn.BatchNormalization(19) end, 40, 19)
+layer('fractional pooling', function() return nn.SpatialFractionalMaxPooling(2, 2, 4, 3) end, 2, 7, 9)
 -- stylua: ignore end
 
 local failed = false

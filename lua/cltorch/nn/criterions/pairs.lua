@@ -165,6 +165,6 @@ function DistanceRatio:updateOutput(input)
 end
 
 function DistanceRatio:updateGradInput(input)
-  local slopes = rankingTerms(self, 'softMarginLossGrad', input, -1)
+  local slopes = rankingTerms(self, 'softMarginLossGrad', input, -1, 1)
   return opposed(self, input, averaged(self, slopes, input[1]:size(1)))
 end

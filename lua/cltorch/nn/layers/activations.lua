@@ -217,7 +217,7 @@ function PReLU:accGradParameters(input, gradOutput, scale)
     self.gradInput,
     self.weight,
     self.gradWeight,
-    scratch.tensor(self, 'terms', input),
+    nil,
     nil,
     self.nOutputPlane,
     scale or 1

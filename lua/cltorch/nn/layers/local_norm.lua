@@ -37,13 +37,14 @@ end
 local crossMap = sliding.passes(crossMapPlan, function(plan, self, output, input)
   self.scale = (self.scale or input.new()):resizeAs(input)
   native.resample(self.scale, output:cmul(input, input), 'sum', unpack(plan.windows))
-  output:pow(self.scale:mul(self.alpha / self.size):add(self.k), -self.beta):cmul(input)
+  native.map('damp', output, input, self.scale:mul(self.alpha / self.size):add(self.k), -self.beta)
 end, function(plan, self, gradInput, gradOutput, input)
-  local buffer =
-    scratch.tensor(self, 'buffer', input):cmul(gradOutput, self.output):cdiv(self.scale)
+  local buffer = scratch.tensor(self, 'buffer', input)
+  local factor = -2 * self.alpha * self.beta / self.size
+  native.map('dampGrad', buffer, gradOutput, self.output, self.scale, factor)
   native.resampleGrad(gradInput, buffer, 'sum', unpack(plan.windows))
-  gradInput:cmul(input):mul(-2 * self.alpha * self.beta / self.size)
-  gradInput:addcmul(gradOutput, buffer:pow(self.scale, -self.beta))
+  native.map('damp', buffer, gradOutput, self.scale, -self.beta)
+  gradInput:addcmul(buffer, gradInput, input)
 end)
 
 ---Divides by (k + alpha * the mean square over `size` neighbouring planes) ^ beta.
