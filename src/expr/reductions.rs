@@ -2,6 +2,7 @@
 
 use super::fold::{Folds, Term};
 use crate::dtype::Lane;
+use crate::simd::math::{exp, ln};
 
 /// `Min` and `Max` give NaN if any term is NaN.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -112,11 +113,6 @@ macro_rules! reductions {
     };
 }
 
-/// Zeros and infinities too are their own unit.
-fn ratio(a: f64, b: f64) -> f64 {
-    if a == b { 1.0 } else { a / b }
-}
-
 reductions! {
     SUM (a): Sum Linear = a, "a", int: a, lua: "sum";
     PRODUCT (a): Product Bounded = a, "a", int: a, lua: "prod";
@@ -137,7 +133,8 @@ reductions! {
     DIFFERENCES (a, b): Sum Bounded = if a != b { 1.0 } else { 0.0 }, "a != b ? ONE : ZERO",
         int: i64::from(a != b);
     /// In units of `b`, which is the magnitude with the greatest term.
-    POWER_SUM (a, b; at): Sum Bounded = ratio(a.abs(), b).powf(at.power),
+    POWER_SUM (a, b; at): Sum Bounded =
+        if a.abs() == b { 1.0 } else { exp(at.power * ln(a.abs() / b)) },
         "fabs(a) == b ? ONE : raised(fabs(a) / b, (vector)(power))";
     /// The first position at which `a` equals `b` or is NaN, as an integer from 0.
     FIRST_MATCH (a, b; at): Min Bounded =

@@ -31,7 +31,8 @@ impl Allocation {
             const HUGE_PAGE: usize = 2 << 20;
             let skipped = start.align_offset(HUGE_PAGE);
             let len = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-            if len > 0 {
+            // A virtual machine can be slow to find them, which only a large block repays.
+            if bytes >= 4 * HUGE_PAGE {
                 // SAFETY: the range lies inside the block, and the advice changes no byte.
                 unsafe {
                     libc::madvise(start.add(skipped).as_ptr().cast(), len, libc::MADV_HUGEPAGE)

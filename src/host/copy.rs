@@ -1,7 +1,7 @@
 //! Copies between views of equal count and any types, in the order that suits the caches.
 
 use super::transfer::{Plane, transfer};
-use super::{Array, BLOCK, Cursor, blocks, pool};
+use super::{Array, BLOCK, Cursor, Position, blocks, pool};
 use crate::dtype::{DType, Element, with_element, with_lane};
 use crate::layout::{Axes, Axis, Grid, merge_axes};
 use crate::simd::{WIDTH, as_cells};
@@ -24,7 +24,7 @@ pub fn copy(out: Array, source: Array) {
             copy_tile(out, source, offsets.map(|offset| offset + range.start), axes);
         });
     }
-    match joint_axes(out, source) {
+    match (count > BLOCK).then(|| joint_axes(out, source)).flatten() {
         Some(axes) => copy_tiles(out, source, axes, 2 * work),
         None => with_lane!(if dtypes[1] == DType::Half { DType::Double } else { dtypes[1] }, T => {
             let (mut to, mut from) = (Cursor::new(out), Cursor::new(source));
@@ -35,6 +35,23 @@ pub fn copy(out: Array, source: Array) {
             }
         }),
     }
+}
+
+pub fn fill<T: Element>(out: Array, value: T) {
+    let (count, bytes) = (out.layout.count(), out.memory.dtype().bytes());
+    pool::for_ranges(count, count * bytes / 4, |range| {
+        let (mut position, mut left, cell) =
+            (Position::new(out.layout), range.len(), [std::cell::Cell::new(value)]);
+        position.seek(range.start);
+        while left > 0 {
+            let (first, strides, sizes) = position.plane(left);
+            with_element!(out.memory.dtype(), E => {
+                let to = Plane::new(&out.memory.cells::<E>()[first..], strides);
+                transfer(to, Plane::new(&cell, [0; 2]), sizes);
+            });
+            left -= sizes[0] * sizes[1];
+        }
+    });
 }
 
 /// Loops that serve both, in the order of the result's memory. None if there are none, or if the

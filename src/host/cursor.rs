@@ -74,7 +74,7 @@ impl Position {
     }
 
     /// As `run`, over several whole runs if it can. Returns the first cell, the strides and sizes.
-    fn plane(&mut self, wanted: usize) -> (usize, [usize; 2], [usize; 2]) {
+    pub(super) fn plane(&mut self, wanted: usize) -> (usize, [usize; 2], [usize; 2]) {
         match self.axes[..] {
             [inner, outer, ..] if self.counters[0] == 0 && wanted >= 2 * inner.size => {
                 let (first, rows) = (self.cell, outer.size - self.counters[1]);

@@ -17,7 +17,7 @@ mod transfer;
 
 use crate::dtype::Element;
 use crate::layout::{Layout, Relation};
-pub use copy::copy;
+pub use copy::{copy, fill};
 pub use cursor::{BLOCK, Cursor, Position, blocks, fill_with, read_all, vector};
 pub use feed::Feed;
 pub use fork::Process;

@@ -74,6 +74,19 @@ pub fn dispatch<R>(body: impl FnOnce(Level) -> R) -> R {
     body(Level::Baseline)
 }
 
+/// Asks for the start of `values` to be brought into the cache. The processor follows on from there.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T]) {
+    for _byte in (0..size_of_val(values).min(1024)).step_by(64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has SSE, and the address lies inside the slice.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().add(_byte));
+        }
+    }
+}
+
 /// Evaluates an expression under `dispatch`.
 macro_rules! vectorised {
     ($body:expr) => {

@@ -43,6 +43,7 @@ fn total_of_pair(reduction: &'static Reduction, a: &View, b: &View) -> Result<f6
         return Ok(reduction.combine.identity());
     }
     match a.layout.is_contiguous() {
+        _ if a.sizes() == b.sizes() => Total::of_pair(reduction, [a, b]).run(),
         true => Total::of_pair(reduction, [&a.reshaped(b.sizes())?, b]).run(),
         false => Total::of_pair(reduction, [a, &b.reshaped(a.sizes())?]).run(),
     }

@@ -3,12 +3,12 @@
 use super::{Tensor, index};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
-use crate::host::{self, Generator};
+use crate::host::{BLOCK, Generator, blocks};
 use crate::ops::Primitive;
 use crate::ops::alias::{AliasTable, DrawAliased};
 use crate::ops::index::{Indices, expect_exact};
 use crate::ops::multinomial::Multinomial;
-use crate::view::View;
+use crate::view::{Place, View};
 
 /// Draws `count` categories for each row of weights.
 pub fn multinomial(
@@ -62,10 +62,16 @@ pub fn draw_aliased(
 pub fn permutation(result: &Tensor, n: usize, generator: &mut Generator) -> Result<()> {
     ensure!(n > 0, "the size must be positive");
     expect_exact(&result.place(), n)?;
-    let mut order = host::vector(0, n)?;
-    order.iter_mut().zip(1usize..).for_each(|(slot, number)| *slot = number);
-    for i in 0..n - 1 {
-        order.swap(i, i + generator.word() as usize % (n - i));
+    let order = View::temporary(&Place::Host(DType::Long), &[n])?;
+    let cells = order.elements::<i64>();
+    cells.iter().zip(1..).for_each(|(cell, number)| cell.set(number));
+    // With the words drawn first, the cache misses of several swaps overlap.
+    let mut words = [0; BLOCK];
+    for (start, len) in (0..).step_by(BLOCK).zip(blocks(n - 1, BLOCK)) {
+        generator.fill(&mut words[..len]);
+        for (i, &word) in (start..).zip(&words[..len]) {
+            cells[i].swap(&cells[i + word as usize % (n - i)]);
+        }
     }
-    result.assign(&View::of_numbers(DType::Long, order.into_iter().map(|number| number as f64))?)
+    result.assign(&order)
 }

@@ -7,9 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Direction, MoveIndexed};
 use crate::dtype::{Element, Lane, with_element};
 use crate::error::Result;
-use crate::host::{Array, BLOCK, Feed, Position, pool};
+use crate::host::{Array, BLOCK, Feed, pool};
 use crate::layout::{Axis, Layout, merge_axes};
-use crate::simd::vectorised;
+use crate::simd::{prefetch, vectorised};
+
+/// How many rows before its turn a row is fetched.
+const AHEAD: usize = 4;
 
 /// Whether all of a LongTensor's elements lie from 1 to `size`.
 pub fn are_in_range(indices: Array, size: usize) -> bool {
@@ -67,25 +70,47 @@ fn pairs_in<E: Element>(
     layouts: [&Layout; 3],
     visit: &impl Fn(&Cell<E>, &Cell<E>),
 ) {
-    let inner = merge_axes((0..layouts[0].rank()).rev().map(|dim| Axis::of(layouts, dim)))[0];
+    let axes = merge_axes((0..layouts[0].rank()).rev().map(|dim| Axis::of(layouts, dim)));
+    let (inner, outer) = (axes[0], *axes.get(1).unwrap_or(&Axis { size: 1, strides: [0; 3] }));
     let (len, stride) = (inner.size, op.indexed.layout.strides()[op.dim]);
-    let offset = |index: &Cell<i64>| (index.get() as usize - 1) * stride;
-    let mut positions = layouts.map(Position::new);
-    for _ in 0..layouts[0].count() / len {
-        let [base, own, index] = positions.each_mut().map(|position| position.run(len).0);
-        let (named, own) = (&op.indexed.cells()[base..], &op.listed.cells()[own..]);
-        let indices = &op.indices.view.cells::<i64>()[index..];
-        match inner.strides {
-            // A whole row with one index, as in `index`.
-            [1, 1, 0] => {
-                let (own, named) = (&own[..len], &named[offset(&indices[0])..][..len]);
-                vectorised!(own.iter().zip(named).for_each(|(own, named)| visit(own, named)));
-            }
-            [0, 1, 1] => {
-                own[..len].iter().zip(indices).for_each(|(own, i)| visit(own, &named[offset(i)]));
-            }
-            [a, b, c] => {
-                (0..len).for_each(|i| visit(&own[i * b], &named[i * a + offset(&indices[i * c])]));
+    let offset = move |index: &Cell<i64>| (index.get() as usize - 1) * stride;
+    let cells = (op.indexed.cells(), op.listed.cells(), op.indices.view.cells::<i64>());
+    for mut plane in 0..layouts[0].count() / (len * outer.size) {
+        let mut starts = layouts.map(Layout::offset);
+        for axis in axes.iter().skip(2) {
+            starts = [0, 1, 2].map(|k| starts[k] + plane % axis.size * axis.strides[k]);
+            plane /= axis.size;
+        }
+        for row in 0..outer.size {
+            let start = |k: usize| starts[k] + row * outer.strides[k];
+            let (named, own, indices) =
+                (&cells.0[start(0)..], &cells.1[start(1)..], &cells.2[start(2)..]);
+            match inner.strides {
+                // A whole row with one index, as in `index`. The processor cannot foresee the next.
+                [1, 1, 0] => {
+                    if let Some(later) =
+                        indices.get(AHEAD * outer.strides[2]).filter(|_| row + AHEAD < outer.size)
+                    {
+                        prefetch(&named[offset(later)..][..len]);
+                    }
+                    let (own, named) = (&own[..len], &named[offset(&indices[0])..][..len]);
+                    vectorised!(own.iter().zip(named).for_each(|(own, named)| visit(own, named)));
+                }
+                [1, 0, 0] => {
+                    named[offset(&indices[0])..][..len]
+                        .iter()
+                        .for_each(|named| visit(&own[0], named));
+                }
+                [0, 1, 1] => {
+                    own[..len]
+                        .iter()
+                        .zip(indices)
+                        .for_each(|(own, i)| visit(own, &named[offset(i)]));
+                }
+                [a, b, c] => {
+                    (0..len)
+                        .for_each(|i| visit(&own[i * b], &named[i * a + offset(&indices[i * c])]));
+                }
             }
         }
     }

@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::{DIVISION_BY_ZERO, Map, Operand};
 use crate::dtype::with_lane;
 use crate::error::{Result, ensure};
-use crate::expr::{BlockFn, Computes, Input, MAX_ARITY};
-use crate::host::{BLOCK, Feed, pool, with_scratch};
-use crate::layout::{Dims, Layout};
+use crate::expr::{BlockFn, Computes, Input, MAX_ARITY, arithmetic};
+use crate::host::{BLOCK, Feed, fill, pool, with_scratch};
+use crate::layout::{Dims, Layout, Relation};
 use crate::simd::{Run, WIDTH};
 use crate::view::View;
 
@@ -27,33 +27,45 @@ fn run_as<T: Computes>(map @ &Map { op, out, inputs, .. }: &Map) -> Result<()> {
         pool::for_ranges(count, work, |range| in_place(map, function, range));
         return Ok(());
     }
-    if out.layout.repeats_cells() {
-        return fed(map, function, 0..count, true);
+    if let [Input::Number(number)] = inputs
+        && op == &arithmetic::COPY
+    {
+        fill(out.host(), map.dtype.rounded::<T>(*number));
+        return Ok(());
     }
-    let run =
-        |map: &Map| pool::try_ranges(count, 2 * work, |range| fed(map, function, range, false));
+    let repeats_cells = out.layout.repeats_cells();
+    let run = |map: &Map| match repeats_cells {
+        true => fed(map, function, 0..count, true),
+        false => pool::try_ranges(count, 2 * work, |range| fed(map, function, range, false)),
+    };
     let views = || inputs.iter().filter_map(Input::tensor);
-    if count < 2 * BLOCK || !views().chain([&out]).any(|view| is_crossed(&view.layout)) {
+    if count < 2 * BLOCK || !repeats_cells && !views().chain([&out]).any(|x| is_crossed(&x.layout))
+    {
         return run(map);
     }
 
-    // Follow the output's memory, and transpose what still lies across it.
-    let mut order: Dims = (0..out.rank()).collect();
-    let can_reorder = views().all(|view| view.sizes() == out.sizes());
-    order.sort_by_key(|&dim| std::cmp::Reverse(out.layout.strides()[dim]));
+    // Follow the output's memory, and transpose what still lies across it. Dimensions that repeat
+    // it go outermost, which leaves each cell's updates in their order.
+    let (mut order, strides) = ((0..out.rank()).collect::<Dims>(), out.layout.strides());
+    order.sort_by_key(|&dim| std::cmp::Reverse(strides[dim].wrapping_sub(1)));
+    let cells = out.layout.permute((0..out.rank()).filter(|&dim| strides[dim] > 0));
+    let can_reorder = !cells.repeats_cells() && views().all(|view| view.sizes() == out.sizes());
     let ordered = |view: &View| match can_reorder {
         true => view.with_layout(view.layout.permute(order.iter().copied())),
         false => view.clone(),
     };
+    let out = &ordered(out);
     let mut aligned: Vec<_> = inputs.iter().map(|input| input.map(|view| ordered(view))).collect();
     for input in &mut aligned {
-        match input {
-            Input::Tensor(view) if is_crossed(&view.layout) => *view = view.duplicate()?,
-            _ => {}
+        if let Input::Tensor(view) = input
+            && is_crossed(&view.layout)
+            && view.relation(out) == Relation::Disjoint
+        {
+            *view = view.duplicate()?;
         }
     }
     let inputs: Vec<Operand> = aligned.iter().map(Input::as_ref).collect();
-    run(&Map { out: &ordered(out), inputs: &inputs, ..*map })
+    run(&Map { out, inputs: &inputs, ..*map })
 }
 
 /// Whether neighbouring cells are far apart in row-major order.

@@ -1,5 +1,6 @@
 //! Moving data between the set cells of a mask and a packed list, on the host.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{Job, Masked, fill_room};
@@ -114,10 +115,15 @@ fn copy(out: Array, list: Array, mask: Array) {
         each_block(mask, 0..mask.layout.count(), |set| {
             from.read(&mut block[..ones(set)]);
             let mut taken = 0;
-            for &set in set {
-                let cell = &cells[to.next_cell()];
-                cell.set(if set == 0 { cell.get() } else { block[taken] });
-                taken += usize::from(set);
+            let mut rest = set;
+            while !rest.is_empty() {
+                let (first, stride, len) = to.run(rest.len());
+                for (i, &set) in rest[..len].iter().enumerate() {
+                    let cell = &cells[first + i * stride];
+                    cell.set(select_unpredictable(set == 0, cell.get(), block[taken % BLOCK]));
+                    taken += usize::from(set);
+                }
+                rest = &rest[len..];
             }
         });
     });
@@ -128,12 +134,18 @@ fn coordinates(rows: Array, mask: Array) {
     let (sizes, mut index) = (mask.layout.sizes(), 0);
     let mut rows = rows.memory.cells::<i64>()[rows.layout.offset()..].chunks(sizes.len());
     each_block(mask, 0..mask.layout.count(), |set| {
-        let found = (index..).zip(set).filter(|&(_, &set)| set != 0);
-        for ((mut rest, _), row) in found.zip(&mut rows) {
-            for (cell, size) in row.iter().zip(sizes).rev() {
+        let (mut found, mut count) = ([0u16; BLOCK], 0);
+        for (i, &set) in (0..).zip(set) {
+            found[count % BLOCK] = i;
+            count += usize::from(set);
+        }
+        for (&i, row) in found[..count].iter().zip(&mut rows) {
+            let mut rest = index + usize::from(i);
+            for (cell, size) in row.iter().zip(sizes).skip(1).rev() {
                 cell.set((rest % size) as i64);
                 rest /= size;
             }
+            row[0].set(rest as i64);
         }
         index += set.len();
     });

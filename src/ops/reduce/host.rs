@@ -12,6 +12,7 @@ use crate::expr::reductions::{Accumulator, Context};
 use crate::host::{Array, BLOCK, Cursor, Disjoint, Feed, pool, read_all, vector, with_scratch};
 use crate::layout::{Dims, Layout};
 use crate::simd::{Run, WIDTH};
+use crate::view::View;
 
 /// The terms in a piece.
 const PIECE: usize = 1 << 15;
@@ -72,7 +73,7 @@ impl<'a> Plan<'a> {
         let outputs: usize = surviving.iter().map(|&dim| sizes[dim]).product();
         let len = layout.count() / outputs;
         let is_dense = |dims: &[usize]| dims.last().is_some_and(|&dim| strides[dim] == 1);
-        let is_across = outputs >= WIDTH / 2 && (len < WIDTH || is_dense(surviving));
+        let is_across = outputs >= 3 * WIDTH / 2 && (len < WIDTH || is_dense(surviving));
         let order = if is_across { [&reduced, surviving] } else { [surviving, &reduced] };
         let layouts = terms.inputs.map(|input| match outputs * len {
             1 => input.layout.clone(),
@@ -168,19 +169,46 @@ impl<'a> Plan<'a> {
         totals.truncate(outputs);
         Ok(totals)
     }
+}
 
-    fn of_integers(&self) -> Result<Vec<i64>> {
-        self.results(self.terms.reduction.integer.expect("the reduction is defined for the type"))
-    }
-
-    fn of_floats(&self) -> Result<Vec<f64>> {
-        let Total { reduction, inputs, .. } = self.terms;
-        match inputs.map(|input| input.dtype().lane() == DType::Float) {
-            [true, false] if reduction.is_binary => self.results(reduction.mixed),
-            [true, _] => self.results(reduction.floats),
-            [false, _] => self.results(reduction.doubles),
+/// Evaluates the body with the loops that suit the operands' types.
+macro_rules! with_folds {
+    ($terms:expr, $folds:ident => $body:expr) => {{
+        let Total { reduction, inputs, .. } = $terms;
+        match inputs.map(|input| input.dtype().lane()) {
+            [DType::Long, _] => {
+                let $folds = reduction.integer.expect("the reduction is defined for the type");
+                $body
+            }
+            [DType::Float, DType::Double | DType::Long] if reduction.is_binary => {
+                let $folds = reduction.mixed;
+                $body
+            }
+            [DType::Float, _] => {
+                let $folds = reduction.floats;
+                $body
+            }
+            _ => {
+                let $folds = reduction.doubles;
+                $body
+            }
         }
-    }
+    }};
+}
+
+/// The results without a plan, when each is of one piece that lies in a row of contiguous operands.
+#[inline]
+fn of_rows<'a, T: Accumulator, A: Element, B: Element>(
+    &Total { reduction, inputs: [a, b], power }: &Total<'a>,
+    folds: Folds<T, A, B>,
+    len: usize,
+) -> Option<impl Iterator<Item = T> + use<'a, T, A, B>> {
+    let is_plain = |x: &View, dtype| x.dtype() == dtype && x.layout.is_contiguous();
+    (a.count() <= PIECE && is_plain(a, A::DTYPE) && is_plain(b, B::DTYPE)).then(|| {
+        let (start, at) = (T::start(reduction.combine), Context { power, position: 0.0 });
+        let rows = a.elements().chunks(len).zip(b.elements().chunks(len));
+        rows.map(move |(a, b)| (folds.along)(start, Run::new(a), Run::new(b), len, at))
+    })
 }
 
 fn deliver<T: Accumulator>(
@@ -209,18 +237,20 @@ fn deliver<T: Accumulator>(
 
 pub fn reduce(reduce @ &Reduce { out, .. }: &Reduce) -> Result<()> {
     let surviving: Dims = (0..out.rank()).filter(|&dim| out.sizes()[dim] > 1).collect();
-    let terms = reduce.terms();
-    let plan = Plan::new(&terms, &surviving);
-    match reduce.inputs[0].dtype().is_integer() {
-        true => deliver(reduce, plan.of_integers()?),
-        false => deliver(reduce, plan.of_floats()?),
-    }
+    let (terms, sizes) = (reduce.terms(), reduce.inputs[0].sizes());
+    let len = terms.inputs[0].count() / out.count();
+    let is_of_rows = surviving.last().is_none_or(|&last| sizes[..=last] == out.sizes()[..=last]);
+    with_folds!(terms, folds => match of_rows(&terms, folds, len).filter(|_| is_of_rows) {
+        Some(totals) => deliver(reduce, totals.collect()),
+        None => deliver(reduce, Plan::new(&terms, &surviving).results(folds)?),
+    })
 }
 
 pub fn total(total: &Total) -> Result<f64> {
-    let plan = Plan::new(total, &[]);
-    Ok(match total.inputs[0].dtype().is_integer() {
-        true => plan.of_integers()?[0] as f64,
-        false => plan.of_floats()?[0],
+    with_folds!(total, folds => {
+        Ok(match of_rows(total, folds, total.inputs[0].count()).and_then(|mut rows| rows.next()) {
+            Some(only) => only.to_f64(),
+            None => Plan::new(total, &[]).results(folds)?[0].to_f64(),
+        })
     })
 }

@@ -1,32 +1,57 @@
 //! Running totals on the host. They accumulate in 64 bits and in order, as Torch7's do.
 
+use std::cell::Cell;
+
 use super::Scan;
 use crate::dtype::{DType, Element, Lane};
 use crate::error::Result;
 use crate::expr::Combine;
 use crate::host::{BLOCK, Feed, pool, with_scratch};
-use crate::simd::WIDTH;
+use crate::simd::{Run, WIDTH};
 
 /// Lines that advance together, when they lie side by side.
 const BAND: usize = 1024;
 
-/// Passes the next `count` elements through `step`, each with its number.
+/// Passes the next `count` elements as runs, each with the number of those before it.
 #[inline(always)]
 fn pass<E: Element>(
     [out, x]: &mut [Feed<E>; 2],
     count: usize,
-    mut step: impl FnMut(usize, E) -> E,
+    mut step: impl FnMut(&[Cell<E>], Run<E>, usize),
 ) {
     let mut done = 0;
     while done < count {
         let len = out.limit().min(x.limit()).min(count - done);
         let values = x.read(len);
-        out.write(len, |cells| {
-            for (i, cell) in cells.iter().enumerate() {
-                cell.set(step(done + i, values.get(i)));
-            }
-        });
+        out.write(len, |cells| step(cells, values, done));
         done += len;
+    }
+}
+
+#[inline(never)]
+fn along<E: Element, T: Lane>(
+    out: &[Cell<E>],
+    x: Run<E>,
+    mut total: T,
+    join: impl Fn(T, T) -> T,
+) -> T {
+    for (i, cell) in out.iter().enumerate() {
+        total = join(total, x.get(i).cast());
+        cell.set(total.cast());
+    }
+    total
+}
+
+#[inline(never)]
+fn across<E: Element, T: Lane>(
+    out: &[Cell<E>],
+    x: Run<E>,
+    totals: &mut [T],
+    join: impl Fn(T, T) -> T,
+) {
+    for (i, (cell, total)) in out.iter().zip(totals).enumerate() {
+        *total = join(*total, x.get(i).cast());
+        cell.set(total.cast());
     }
 }
 
@@ -48,21 +73,19 @@ fn scan_as<E: Element, T: Lane>(
                 Feed::new(out.host().with(&layouts[0]), first),
                 Feed::new(x.host().with(&layouts[1]), second),
             ];
-            let advance = |total: &mut T, value: E| {
-                *total = join(*total, value.cast());
-                total.cast()
-            };
             for line in bands.map(|number| number * band) {
                 if !is_across {
                     let mut total = start;
                     feeds.iter_mut().for_each(|feed| feed.seek(line * len));
-                    pass(feeds, len, |_, value| advance(&mut total, value));
+                    pass(feeds, len, |out, x, _| total = along(out, x, total, &join));
                     continue;
                 }
                 let totals = &mut [start; BAND][..BAND.min(lines - line)];
                 for step in 0..len {
                     feeds.iter_mut().for_each(|feed| feed.seek(step * lines + line));
-                    pass(feeds, totals.len(), |i, value| advance(&mut totals[i], value));
+                    pass(feeds, totals.len(), |out, x, done| {
+                        across(out, x, &mut totals[done..], &join)
+                    });
                 }
             }
         })

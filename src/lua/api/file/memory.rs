@@ -18,6 +18,7 @@ pub fn bytes_of(storage: &Storage) -> Result<(DType, *mut [u8])> {
 }
 
 /// Maps the pages of memory that is about to be filled in one call, instead of a fault for each.
+/// Huge pages would be faster still, but a virtual machine can take seconds to find them.
 pub fn prepare_to_fill(bytes: *mut [u8]) {
     // A multiple of every page size.
     const UNIT: usize = 1 << 20;
@@ -27,8 +28,10 @@ pub fn prepare_to_fill(bytes: *mut [u8]) {
         // SAFETY: the range lies inside the bytes, and the advice changes none of them.
         #[cfg(target_os = "linux")]
         unsafe {
-            libc::madvise(bytes.cast::<u8>().add(skipped).cast(), len, libc::MADV_POPULATE_WRITE)
-        };
+            for advice in [libc::MADV_NOHUGEPAGE, libc::MADV_POPULATE_WRITE] {
+                libc::madvise(bytes.cast::<u8>().add(skipped).cast(), len, advice);
+            }
+        }
     }
 }
 
