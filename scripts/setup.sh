@@ -11,7 +11,7 @@ needs='compiler make luajit lfs penlight cjson'
 for job in "$@"; do
   case $job in
     text) needs="$needs text" ;;
-    test) needs="$needs luarocks cmake binutils curl zip" ;;
+    test) needs="$needs luarocks cmake binutils curl zip python" ;;
     bench) needs="$needs openblas" ;;
     simulator) needs="$needs oclgrind" ;;
     mpi) needs="$needs mpirun" ;;
@@ -41,6 +41,7 @@ is_met() {
     penlight) lua_runs "require 'pl.utils'" ;;
     text) fortune_folder >/dev/null ;;
     binutils) have nm ;;
+    python) python3 -c 'import ensurepip' >/dev/null 2>&1 ;;
     openblas) has_openblas ;;
     *) have "$1" ;;
   esac
@@ -100,6 +101,16 @@ install_needs() {
   for rock in $wanted_rocks; do install_rock "$rock"; done
 }
 
+has_onnx() {
+  PATH=$PWD/build/python/bin:$PATH python3 -c 'import onnx, onnxruntime' >/dev/null 2>&1
+}
+
+# Only tests use these, and they are skipped where there is no build for the system.
+install_onnx() {
+  say "installing Python's onnx and onnxruntime into build/python"
+  python3 -m venv build/python && build/python/bin/python -m pip install --quiet onnx onnxruntime
+}
+
 has_device() {
   count=$(bin/clth -e 'print(cltorch.getDeviceCount())') || fail 'the module does not load'
   [ "$count" != 0 ]
@@ -112,6 +123,11 @@ for need in $needs; do
 done
 # shellcheck disable=SC2086 # a list of words
 if [ -n "$missing" ]; then install_needs $missing; fi
+
+case " $* " in
+  *' ci '*) has_onnx || install_onnx || fail 'the tests of ONNX exports cannot run' ;;
+  *' test '*) has_onnx || install_onnx || say 'the tests that run ONNX exports will be skipped' ;;
+esac
 
 sh scripts/build.sh
 if [ -z "${CLTORCH_LUAJIT:-}" ]; then sh scripts/luajit.sh "$(pwd -P)/build/luajit"; fi

@@ -26,7 +26,7 @@ function cltorch.doctor(options)
   return require('cltorch.doctor').run(options)
 end
 
----Reads a `.t7`, safetensors, `.npy` or IDX file. See docs/files.md and docs/interchange.md.
+---Reads a `.t7`, safetensors, `.npz`, `.npy` or IDX file. See docs/interchange.md.
 ---@param path string
 ---@param options? table
 ---@return any
@@ -34,12 +34,22 @@ function cltorch.load(path, options)
   return require('cltorch.interchange').load(path, options)
 end
 
----Writes a `.t7`, safetensors or `.npy` file, and never leaves a damaged one in its place.
+---Writes a `.t7`, safetensors, `.npz` or `.npy` file, and never leaves a damaged one in its place.
 ---@param path string
 ---@param value any
 ---@param options? table
 function cltorch.save(path, value, options)
   return require('cltorch.interchange').save(path, value, options)
+end
+
+---Writes a network as an ONNX model, with the sample and its output beside it. See docs/onnx.md.
+---@param model nn.Module
+---@param sample torch.Tensor|table
+---@param path string
+---@param options? table
+---@return cltorch.ExportReport
+function cltorch.export(model, sample, path, options)
+  return require('cltorch.onnx').export(model, sample, path, options)
 end
 
 ---Seeds the random stream, which host and device tensors share.

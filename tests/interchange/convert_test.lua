@@ -33,6 +33,56 @@ test("a model's weights get PyTorch's names and shapes, without gradients or buf
   check.equal({ layers.model, layers['1.0'] }, { 'nn.Sequential', 'nn.ReLU' })
 end)
 
+test('weights have the settings that a pass needs, and no buffer', function()
+  local Own, Module = torch.class('WholeTestLayer', 'nn.Module', {})
+  function Own.updateOutput() end
+  local own = Own.new()
+  Module.__init(own)
+  own.mask, own.buffer, own.gradBuffer = torch.ones(2), torch.ones(2), torch.ones(2)
+  own.heads = { nn.Linear(1, 1, false) }
+  local function build()
+    local map = nn.SpatialConvolutionMap(nn.tables.random(4, 2, 2), 2, 2)
+    return {
+      map = map,
+      own = own,
+      most = nn.CMaxTable(),
+      rnn = require('clnn') and clnn.RecurrentStack(1, 1, 1),
+    }
+  end
+  local source, target = build(), build()
+  source.map:backward(torch.rand(4, 3, 3), source.map:forward(torch.rand(4, 3, 3)))
+  source.most.maxVals:resize(2)
+  source.most.gradMaxVals:resize(2)
+  source.rnn.hiddenInput = torch.ones(1, 1, 1)
+  local tensors = interchange.weights(source)
+  check.equal(
+    names(tensors),
+    'map.bias map.connTable map.weight own.heads.0.weight own.mask rnn.weight'
+  )
+  check.equal(interchange.assign(target, tensors).map.connTable, source.map.connTable)
+  -- Earlier releases wrote neither of these.
+  tensors['map.connTable'], tensors['own.heads.0.weight'] = nil, nil
+  check.equal(interchange.assign(build(), tensors).map.weight, source.map.weight)
+end)
+
+test('.npz files hold named tensors, and a damaged one is an error', function()
+  check.withFolder(function(folder)
+    local tensors = { ['a.b'] = torch.rand(2, 3):t(), count = torch.LongTensor({ 7 }) }
+    torch.save(folder .. '/net.t7', { net = nn.Linear(2, 3), step = torch.ones(1) })
+    cltorch.save(folder .. '/a.npz', tensors)
+    check.equal(cltorch.load(folder .. '/a.npz'), tensors)
+    convert(folder, 'net.t7 net.npz --field net')
+    check.equal(names(cltorch.load(folder .. '/net.npz')), 'bias weight')
+    local bytes = check.readFile(folder .. '/a.npz')
+    for _, damaged in ipairs({ bytes:sub(1, -30), (bytes:gsub('\n\7%z', '\n\8\0')) }) do
+      check.writeFile(folder .. '/b.npz', damaged)
+      check.raises('cannot read <.*damaged zip', cltorch.load, folder .. '/b.npz')
+    end
+    check.raises("'x' is a number", cltorch.save, folder .. '/a.npz', { x = 1 })
+    check.equal(check.readFile(folder .. '/a.npz'), bytes)
+  end)
+end)
+
 test('graph nodes go by their annotations, and tables by their keys', function()
   local input = nn.Identity()()
   local graph = nn.gModule({ input }, { nn.Linear(2, 2)(input):annotate({ name = 'encode' }) })
@@ -83,7 +133,9 @@ test('--convert handles single tensors, and says what it cannot do', function()
     for words, message in pairs({
       ['two.t7 out.npy'] = 'holds several tensors',
       ['none.t7 out.npy'] = 'holds no tensors',
-      ['one.t7 out.onnx'] = 'end it in .safetensors or .npy',
+      ['one.t7 out.onnx'] = 'holds no network',
+      ['one.t7 out.pt'] = 'end it in .onnx, .safetensors, .npz or .npy',
+      ['one.t7 out.npy --input 1'] = 'only for .onnx',
       ['absent.t7 out.npy'] = 'cannot open <absent.t7>',
     }) do
       local output, status = convert(folder, words)

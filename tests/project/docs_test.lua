@@ -34,7 +34,7 @@ end
 
 -- What a reader would have at hand.
 local function furnish(folder)
-  for name in ('bench bin examples tests'):gmatch('%S+') do
+  for name in ('bench bin build examples tests'):gmatch('%S+') do
     check.shell(('ln -s %s %s'):format(check.quote(check.root .. '/' .. name), check.quote(folder)))
   end
   check.writeFile(folder .. '/book.txt', ('Once upon a time there was a tensor.\n'):rep(400))
@@ -43,10 +43,10 @@ local function furnish(folder)
 end
 
 -- The last three let Open MPI run as root, and with more ranks than cores.
-local ENVIRONMENT = 'PATH="$PWD/bin:$PATH" OMPI_ALLOW_RUN_AS_ROOT=1'
+local ENVIRONMENT = 'PATH="$PWD/bin:$PWD/build/python/bin:$PATH" OMPI_ALLOW_RUN_AS_ROOT=1'
   .. ' OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1'
 
-local INTERPRETERS = { lua = 'clth', sh = 'sh -e' }
+local INTERPRETERS = { lua = 'clth', sh = 'sh -e', python = 'python3' }
 
 local function run(block, folder)
   local name = block.file ~= '' and block.file or 'block'
@@ -61,6 +61,11 @@ end
 
 -- Why a block cannot run on this machine.
 local function obstacle(block)
+  if block.language == 'python' then
+    local probe = "cd %s && export %s && python3 -c 'import onnx, onnxruntime'"
+    local _, status = check.shell(probe:format(check.quote(check.root), ENVIRONMENT))
+    return status ~= 0 and "Python's onnx and onnxruntime"
+  end
   if block.language ~= 'sh' then return nil end
   local isPocl = cltorch.getDeviceProperties(1).platformName == 'Portable Computing Language'
   return (block.code:find('mpirun') and not paths.findprogram('mpirun') and 'mpirun')

@@ -84,14 +84,14 @@ checkpointTest(
 )
 
 checkpointTest("cltorch.save refuses another format's name", function(_, shell, folder)
-  for _, name in ipairs { 'x.npz', 'x.H5', 'x.pt', 'x.json', 'x.t7.gz', 'x.npy.gz', 'x.png' } do
+  for _, name in ipairs { 'x.pkl', 'x.H5', 'x.pt', 'x.json', 'x.t7.gz', 'x.npy.gz', 'x.png' } do
     check.raises('names a format that', cltorch.save, folder .. '/' .. name, torch.ones(2))
   end
   check.equal(shell('ls -A'), 'model.t7\n')
-  cltorch.save(folder .. '/x.npz', 1, { format = 'binary' })
+  cltorch.save(folder .. '/x.pkl', 1, { format = 'binary' })
   cltorch.save(folder .. '/epoch_0.25.net', 2)
   torch.save(folder .. '/x.h5', 3)
-  for i, name in ipairs { 'x.npz', 'epoch_0.25.net', 'x.h5' } do
+  for i, name in ipairs { 'x.pkl', 'epoch_0.25.net', 'x.h5' } do
     check.equal(torch.load(folder .. '/' .. name), i)
   end
 end)

@@ -1,26 +1,7 @@
 -- clth --convert: rewrites a file in another format.
 
-local classes = require 'cltorch.t7.classes'
 local interchange = require 'cltorch.interchange'
-
-local PLACEHOLDER = 'cltorch.UnknownObject'
-torch.class(PLACEHOLDER, {})
-
-local function placeholderFor(_, name)
-  local function remember(object)
-    object.storedClass = name
-  end
-  return { class = PLACEHOLDER, upgrade = remember }
-end
-
--- Weights are worth having without the program that defined the layers, and none of its code runs.
-local function loadWithoutProgram(path)
-  setmetatable(classes.aliases, { __index = placeholderFor })
-  local done, value = pcall(interchange.load, path, { device = 'host', functions = 'skip' })
-  setmetatable(classes.aliases, nil)
-  if not done then error(value, 0) end
-  return value
-end
+local stored = require 'cltorch.interchange.stored'
 
 local function onlyTensor(tensors, from)
   local name, tensor = next(tensors)
@@ -32,23 +13,30 @@ end
 
 ---@param from string
 ---@param to string
+---@param settings table<string, string[]> the values of --input and the like
 ---@return string summary
-return function(from, to)
+return function(from, to, settings)
+  if to:lower():find('%.onnx$') then return require('cltorch.onnx.command')(from, to, settings) end
   local source, target = interchange.formatOf(from), interchange.formatOf(to)
   if target == 't7' and (source == 't7' or not to:lower():find('%.t7$')) then
-    error(('cannot convert <%s> to <%s>: end it in .safetensors or .npy'):format(from, to), 0)
+    local message = 'cannot convert <%s> to <%s>: end it in .onnx, .safetensors, .npz or .npy'
+    error(message:format(from, to), 0)
+  elseif settings.input or settings.fixed then
+    error('--input and --fixed are only for .onnx', 0)
   end
-  local value, metadata
-  if source == 't7' then
-    value = loadWithoutProgram(from)
-  else
-    value, metadata = interchange.load(from)
-  end
+  -- Weights are worth having without the program that made them, and none of its code runs.
+  local value, metadata = stored.load(from, 'skip')
+  if settings.field then value = stored.field(value, settings.field[1], from) end
 
   local tensors, layers = interchange.weights(value)
   if not next(tensors) then error(('<%s> holds no tensors'):format(from), 0) end
-  if target == 'safetensors' then
-    interchange.save(to, metadata and value or tensors, { metadata = metadata or layers })
+  if target == 'safetensors' or target == 'npz' then
+    local isNamed = source ~= 't7' and type(value) == 'table'
+    interchange.save(
+      to,
+      isNamed and value or tensors,
+      { metadata = target ~= 'npz' and (metadata or layers) or nil }
+    )
   else
     interchange.save(to, target == 't7' and value or onlyTensor(tensors, from))
   end

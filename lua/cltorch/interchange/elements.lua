@@ -99,7 +99,9 @@ function Source:tensor(stored, sizes, bigEndian)
   return sizes[1] and tensor:resize(torch.LongStorage(sizes)) or tensor
 end
 
-local function sourceOfString(bytes)
+---@param bytes string
+---@return cltorch.Source
+function elements.sourceOfString(bytes)
   local done = 0
   local function next(count)
     done = done + count
@@ -117,7 +119,7 @@ function elements.source(handle, gzipped)
   local size = not gzipped and handle:seek('end')
   if not size then
     local bytes = handle:read('*a')
-    return sourceOfString(
+    return elements.sourceOfString(
       gzipped and bytes:sub(1, 2) == '\31\139' and native.gunzip(bytes) or bytes
     )
   end
@@ -140,19 +142,36 @@ function elements.describe(tensor, what)
   return stored, tensor:dim() > 0 and tensor:size():totable() or { 0 }, STORED[stored][1]
 end
 
+---@param tensors table<string, torch.Tensor>
+---@return {name: string, stored: string, sizes: integer[], width: integer}[]
+function elements.describeAll(tensors)
+  if type(tensors) ~= 'table' or torch.typename(tensors) then
+    error('expected a table of named tensors, got a ' .. torch.type(tensors), 0)
+  end
+  local entries = {}
+  for name, tensor in pairs(tensors) do
+    if type(name) ~= 'string' then error(('the name %s is no string'):format(tostring(name)), 0) end
+    local stored, sizes, width = elements.describe(tensor, ("'%s'"):format(name))
+    table.insert(entries, { name = name, stored = stored, sizes = sizes, width = width })
+  end
+  return entries
+end
+
 ---Writes the elements in row-major order, little-endian.
 ---@param write fun(bytes: string)
 ---@param tensor torch.Tensor
-function elements.write(write, tensor)
+---@param buffer? torch.Tensor of the type to write them in
+function elements.write(write, tensor, buffer)
   local count = tensor:nElement()
   if count == 0 then return end
   local rows = tensor:size(1)
   local step = math.floor(PIECE / (count / rows))
   for row = 1, rows, math.max(step, 1) do
     if step == 0 then
-      elements.write(write, tensor:select(1, row))
+      elements.write(write, tensor:select(1, row), buffer)
     else
-      write(native.encodeElements(tensor:narrow(1, row, math.min(step, rows - row + 1))))
+      local piece = tensor:narrow(1, row, math.min(step, rows - row + 1))
+      write(native.encodeElements(buffer and buffer:resize(piece:nElement()):copy(piece) or piece))
     end
   end
 end

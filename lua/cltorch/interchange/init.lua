@@ -8,11 +8,12 @@ local interchange = { weights = weights.collect, assign = weights.assign }
 local NAMES = {
   ['%.safetensors$'] = 'safetensors',
   ['%.npy$'] = 'npy',
+  ['%.npz$'] = 'npz',
   ['[.-]idx%d?$'] = 'idx',
   ['[.-]idx%d[.-]%a+$'] = 'idx',
   ['[.-]idx%d[.-]%a+%.gz$'] = 'idx',
 }
-local FORMATS = { safetensors = true, npy = true, idx = true }
+local FORMATS = { safetensors = true, npy = true, npz = true, idx = true }
 
 local function chosenFormat(options)
   if type(options) == 'table' then return options.format end
@@ -21,7 +22,7 @@ end
 
 ---@param path string
 ---@param options? table whose `format` overrides the name
----@return 'safetensors'|'npy'|'idx'|'t7'
+---@return 'safetensors'|'npy'|'npz'|'idx'|'t7'
 function interchange.formatOf(path, options)
   local chosen = chosenFormat(options)
   if chosen ~= nil or type(path) ~= 'string' then return FORMATS[chosen] and chosen or 't7' end
@@ -36,7 +37,7 @@ end
 local OTHER_FORMATS = {}
 for ending in
   ([[
-  npz pt ckpt pkl pickle joblib onnx pb tflite gguf keras caffemodel prototxt h5 hdf5 hdf he5 mat nc
+  pt ckpt pkl pickle joblib onnx pb tflite gguf keras caffemodel prototxt h5 hdf5 hdf he5 mat nc
   json jsonl csv tsv yaml yml toml xml html htm parquet arrow feather msgpack sqlite pdf lua
   gz tgz bz2 xz zst lz4 zip tar 7z rar png jpg jpeg gif bmp tif tiff webp ppm pgm pnm svg wav
 ]]):gmatch('%S+')
@@ -48,7 +49,8 @@ local function refuseOtherFormat(path, options)
   local ending = type(path) == 'string' and path:lower():match('%.(%w+)$')
   if not OTHER_FORMATS[ending] or chosenFormat(options) then return end
   local message = 'cannot write <%s>: .%s names a format that cltorch.save does not write; end the'
-    .. " name in .t7, .safetensors or .npy, or pass {format = 'binary'} for Torch7's format"
+    .. " name in .t7, .safetensors, .npz or .npy, or pass {format = 'binary'} for Torch7's format"
+  if ending == 'onnx' then message = 'cannot write <%s>: cltorch.export writes .%s files' end
   error(message:format(path, ending), 0)
 end
 
@@ -79,13 +81,15 @@ local function cause(message)
   return (tostring(message):gsub('^[^\n]-:%d+: %a+: ', ''))
 end
 
+local WRAPPERS = { idx = 'gzip', npz = 'a zip archive' }
+
 -- Says what the file is, if it is recognisably not of the format that it was read as.
 local function strangerIn(handle, name)
   local strangers = require 'cltorch.t7.strangers'
   local start = handle:seek('set') and handle:read(strangers.BYTES)
   local stranger = start and strangers.describe(start)
   local fits = stranger
-    and (stranger:find("'" .. name .. "'") or name == 'idx' and stranger:find('gzip'))
+    and (stranger:find("'" .. name .. "'") or stranger:find(WRAPPERS[name] or '^$'))
   return stranger and not fits and ('not in the format %s: %s'):format(name, stranger)
 end
 
@@ -105,7 +109,7 @@ function interchange.load(path, options)
   local handle, reason = io.open(path, 'rb')
   if not handle then error(('cannot open <%s>: %s'):format(path, reason:sub(#path + 3)), 0) end
   local done, value, metadata = pcall(function()
-    return format.read(elements.source(handle, format.gzipped))
+    return format.read(elements.source(handle, format.gzipped), path)
   end)
   local problem = not done and (strangerIn(handle, name) or cause(value))
   handle:close()
@@ -127,7 +131,7 @@ function interchange.save(path, value, options)
   end
   local metadata = checkArguments(path, options, name == 'safetensors' and 'metadata').metadata
   if metadata ~= nil and type(metadata) ~= 'table' then error('metadata must be a table', 0) end
-  if name == 'safetensors' and torch.isTypeOf(value, 'nn.Module') then
+  if name ~= 'npy' and torch.isTypeOf(value, 'nn.Module') then
     local tensors, layers = weights.collect(value)
     value, metadata = tensors, metadata or layers
   end

@@ -26,30 +26,18 @@ function safetensors.read(source)
   return tensors, metadata
 end
 
-local function describeAll(tensors)
-  if type(tensors) ~= 'table' or torch.typename(tensors) then
-    error('expected a table of named tensors, got a ' .. torch.type(tensors), 0)
-  end
-  local entries = {}
-  for name, tensor in pairs(tensors) do
-    if type(name) ~= 'string' then error(('the name %s is no string'):format(tostring(name)), 0) end
-    local stored, sizes, width = elements.describe(tensor, ("'%s'"):format(name))
-    table.insert(entries, { name = name, stored = stored, sizes = sizes, width = width })
-  end
-  -- Wide types go first, so that readers that map the file find every element aligned.
-  table.sort(entries, function(a, b)
-    if a.width ~= b.width then return a.width > b.width end
-    return a.name < b.name
-  end)
-  return entries
-end
-
 ---@param write fun(bytes: string)
 ---@param tensors table<string, torch.Tensor>
 ---@param metadata? table<string, string>
 function safetensors.write(write, tensors, metadata)
   local names, types, sizes, keys, values = {}, {}, {}, {}, {}
-  for i, entry in ipairs(describeAll(tensors)) do
+  local entries = elements.describeAll(tensors)
+  -- Wide types go first, so that readers that map the file find every element aligned.
+  table.sort(entries, function(a, b)
+    if a.width ~= b.width then return a.width > b.width end
+    return a.name < b.name
+  end)
+  for i, entry in ipairs(entries) do
     names[i], types[i], sizes[i] = entry.name, entry.stored, entry.sizes
   end
   for key, value in pairs(metadata or {}) do

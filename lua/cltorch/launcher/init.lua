@@ -34,8 +34,10 @@ local function argumentTable(program, words, script)
   return numbered
 end
 
-local function prepare()
+-- A file of classes often leaves it to its program to load nn.
+local function prepare(needsLayers)
   require 'cltorch'
+  if needsLayers then require 'nn' end
   require('cltorch.launcher.globals').install()
 end
 
@@ -54,6 +56,11 @@ function launcher.run(program, words)
     report(problem .. '\n' .. options.usage():gsub('\n$', ''))
     return BAD_USAGE
   end
+  local task = firstWith(line, 'report')
+  if task and words[line.script] then
+    report(("%s does not take '%s'"):format(task.row.names[1], words[line.script]))
+    return BAD_USAGE
+  end
   lua52.replaceFunctions()
   _G.arg = argumentTable(program, words, line.script)
 
@@ -64,10 +71,16 @@ function launcher.run(program, words)
     return ok and result or FAILURE
   end
 
-  if not execute({}, prepare) then return FAILURE end
+  if not execute({ task }, prepare) then return FAILURE end
   for _, option in ipairs(line.given) do
     local step = option.row.step
     if step and not execute({}, step(unpack(option.values))) then return FAILURE end
+  end
+
+  if task then
+    local ok, text = pcall(task.row.report, line.settings, unpack(task.values))
+    if not ok then report(tostring(text)) end
+    return ok and io.stdout:write(text, '\n') and 0 or FAILURE
   end
 
   local script, interactive = words[line.script], firstWith(line, 'interactive')

@@ -9,11 +9,15 @@
 ---command-line order, or nil and a message
 ---@field command? fun(...: string): integer replaces the script, and gives the exit status. It
 ---runs before cltorch is loaded, so it works where loading fails.
+---@field report? fun(settings: table, ...: string): string replaces the script, after the steps,
+---and gives the text to print
+---@field setting? string the key of its values in the settings
 ---@field program? boolean with this option, standard input is not read as a script
 ---@field interactive? boolean enters the REPL at the end
 
 ---@class cltorch.CommandLine
 ---@field given {row: cltorch.LauncherOption, values: string[]}[]
+---@field settings table<string, string[]>
 ---@field script integer position of the script among the words; past the end if there is none
 
 local options = {}
@@ -90,11 +94,34 @@ local ROWS = {
   {
     names = { '--convert' },
     values = { 'FROM', 'TO' },
-    help = 'convert weights between .t7, .safetensors and .npy',
-    command = function(from, to)
-      require 'cltorch'
-      print(require('cltorch.interchange.convert')(from, to))
-      return 0
+    help = 'export a network to .onnx, or convert .t7, .safetensors, .npz and .npy',
+    report = function(settings, from, to)
+      return require('cltorch.interchange.convert')(from, to, settings)
+    end,
+  },
+  {
+    names = { '--input' },
+    values = { 'SIZES' },
+    help = 'with --convert: the sizes of a sample, as in 1x3x224x224, or its file',
+    setting = 'input',
+  },
+  {
+    names = { '--field' },
+    values = { 'NAME' },
+    help = 'with --convert: the part of the file to take, as in protos.rnn',
+    setting = 'field',
+  },
+  {
+    names = { '--fixed' },
+    help = "with --convert: let no size differ from the sample's",
+    setting = 'fixed',
+  },
+  {
+    names = { '--inspect' },
+    values = { 'FILE' },
+    help = 'show what a file holds',
+    report = function(_, path)
+      return require('cltorch.interchange.inspect')(path)
     end,
   },
   {
@@ -167,7 +194,7 @@ end
 ---@return cltorch.CommandLine? line
 ---@return string? problem
 function options.parse(words)
-  local given, position = {}, 1
+  local given, settings, position, converts = {}, {}, 1, false
   while words[position] and words[position]:find('^%-.') do
     local word = words[position]
     position = position + 1
@@ -185,8 +212,16 @@ function options.parse(words)
       position = position + 1
     end
     table.insert(given, { row = row, values = values })
+    converts = converts or row == byName['--convert']
+    if row.setting then
+      settings[row.setting] = settings[row.setting] or {}
+      table.insert(settings[row.setting], values[1])
+    end
   end
-  return { given = given, script = position }
+  if next(settings) and not converts then
+    return nil, ('--%s needs --convert'):format(next(settings))
+  end
+  return { given = given, settings = settings, script = position }
 end
 
 return options

@@ -17,7 +17,7 @@ local SIGNATURES = {
   { '^....%z%z%z%z{%s*"', 'a safetensors file', BY_NAME:format('safetensors') },
   { '^%z%z[\8\9\11-\14][\1-\4]', 'an IDX file', BY_NAME:format('idx') },
   { '^PK\3\4.*data%.pkl', 'a PyTorch checkpoint (a zip archive)', EXPORT },
-  { '^PK\3\4.*%.npy', 'a NumPy .npz file (a zip archive)', 'unzip it to get .npy files' },
+  { '^PK\3\4.*%.npy', 'a NumPy .npz file (a zip archive)', BY_NAME:format('npz') },
   { '^PK[\3\5][\4\6]', 'a zip archive', UNPACK },
   { '^\128[\2-\5].*\138\10l\252\156F', 'a PyTorch checkpoint (a Python pickle)', EXPORT },
   { '^\128[\2-\5]', 'a Python pickle', EXPORT },

@@ -1,9 +1,12 @@
-//! What the readers and writers of safetensors, .npy and IDX files need.
+//! What the readers and writers of safetensors, .npy, .npz and IDX files need.
 
+use std::path::Path;
+
+use super::os::name;
 use super::{Call, Group, NATIVE, Reply, Row, structure};
 use crate::error::{Result, bail};
 use crate::formats::safetensors::{Entry, Header};
-use crate::formats::{self, elements};
+use crate::formats::{self, archive, elements};
 use crate::lua::call::size;
 use crate::lua::stack::Stack;
 use crate::view::Place;
@@ -26,7 +29,7 @@ fn parse_header(call: &Call) -> Result<Reply> {
     ]))
 }
 
-fn list<T>(stack: Stack, table: i32, read: impl Fn(i32) -> Result<T>) -> Result<Vec<T>> {
+pub(super) fn list<T>(stack: Stack, table: i32, read: impl Fn(i32) -> Result<T>) -> Result<Vec<T>> {
     (0..stack.table_len(table)).map(|i| stack.with_element(table, i, &read)).collect()
 }
 
@@ -58,6 +61,27 @@ fn encode(call: &Call) -> Result<Reply> {
     elements::encode(source.on_host()?).map(Reply::Bytes)
 }
 
+fn open_archive(call: &Call) -> Result<Reply> {
+    let reader = archive::Reader::open(Path::new(&name(call, 0)))?;
+    let count = reader.count();
+    Ok(Reply::Many(vec![Reply::opaque(reader), count.into()]))
+}
+
+fn with_archive<T: 'static, R>(call: &Call, body: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+    call.stack.with_opaque(call.stack_index(0), "an archive", body)
+}
+
+fn read_member(call: &Call) -> Result<Reply> {
+    let index = call.size(1)?;
+    let (name, bytes) = with_archive(call, |reader: &mut archive::Reader| reader.member(index))?;
+    Ok(Reply::Many(vec![Reply::Bytes(name), Reply::Bytes(bytes)]))
+}
+
+fn write_member(call: &Call) -> Result<Vec<u8>> {
+    let (bytes, name) = (call.bytes(1), call.has(2).then(|| call.text(2)));
+    with_archive(call, |writer: &mut archive::Writer| writer.write(&bytes, name.as_deref()))
+}
+
 const ROWS: &[Row] = rows! {
     "parseSafetensorsHeader", "text n", |c| parse_header(c);
     "buildSafetensorsHeader", "table table table table table", |c| build_header(c);
@@ -65,6 +89,11 @@ const ROWS: &[Row] = rows! {
         elements::decode(c.view(0)?.on_host()?, &c.bytes(1), &c.text(2), c.flag(3))
     };
     "encodeElements", "T", |c| encode(c);
+    "openArchive", "text", |c| open_archive(c);
+    "readMember", "value n", |c| read_member(c);
+    "newArchive", "", |_| Ok(Reply::opaque(archive::Writer::new()));
+    "writeMember", "value text text?", |c| write_member(c).map(Reply::Bytes);
+    "finishArchive", "value", |c| with_archive(c, archive::Writer::finish).map(Reply::Bytes);
     "gunzip", "text", |c| formats::gunzip(&c.bytes(0)).map(Reply::Bytes);
 };
 

@@ -34,6 +34,7 @@ mod interchange;
 mod lapack;
 mod masked;
 mod nn;
+mod onnx;
 mod order;
 mod os;
 mod profile;
@@ -140,6 +141,7 @@ fn groups() -> impl Iterator<Item = &'static Group> {
         spatial::GROUPS,
         image::GROUPS,
         interchange::GROUPS,
+        onnx::GROUPS,
         file::GROUPS,
         os::GROUPS,
         threads::GROUPS,
