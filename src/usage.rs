@@ -62,6 +62,19 @@ pub fn collect() {
     }
 }
 
+/// Runs code that allocates under a lock, which a finalizer may want, without a collection.
+#[inline]
+pub fn without_collecting<T>(run: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            COLLECTING.set(self.0);
+        }
+    }
+    let _restore = Restore(COLLECTING.replace(true));
+    run()
+}
+
 /// Call before an allocation.
 pub fn collect_if_due() {
     let Account { live, collect_at } = account();

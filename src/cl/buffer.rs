@@ -29,6 +29,8 @@ pub struct Buffer {
     /// Spares most writes the lock.
     has_mirror: AtomicBool,
     version: AtomicU64,
+    /// Of parts of this version.
+    downloads: AtomicUsize,
     lost: AtomicBool,
     /// The ledger's batch.
     written_in: AtomicU64,
@@ -36,7 +38,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub(super) fn new(block: Option<Block>, dtype: DType, len: usize) -> Self {
-        let (mirror, has_mirror, version, lost) = Default::default();
+        let (mirror, has_mirror, version, downloads, lost) = Default::default();
         Self {
             block,
             dtype,
@@ -44,6 +46,7 @@ impl Buffer {
             mirror,
             has_mirror,
             version,
+            downloads,
             lost,
             written_in: NO_BATCH.into(),
         }
@@ -85,7 +88,11 @@ impl Buffer {
     }
 
     /// The mirror, if it covers the elements from `start` up to `end`.
+    #[inline]
     pub fn mirror(&self, start: usize, end: usize) -> Option<Mirror> {
+        if !self.has_mirror.load(Relaxed) {
+            return None;
+        }
         let covers =
             |mirror: &&Mirror| mirror.offset <= start && end <= mirror.offset + mirror.memory.len();
         self.mirror.lock().as_ref().filter(covers).filter(|_| !self.is_lost()).cloned()
@@ -109,7 +116,13 @@ impl Buffer {
     #[inline]
     pub fn note_change(&self) {
         self.version.store(self.version() + 1, Relaxed);
+        self.downloads.store(0, Relaxed);
         self.set_mirror(None);
+    }
+
+    /// Counts a download of a part, and gives the number of those before it since the last change.
+    pub fn note_download(&self) -> usize {
+        self.downloads.fetch_add(1, Relaxed)
     }
 
     /// Call after queueing a command that writes the buffer.

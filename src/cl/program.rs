@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::thread::{self, JoinHandle};
 
 use opencl3::{kernel, program};
 
@@ -15,6 +16,13 @@ use crate::error::{Error, Result};
 /// Some compilers count their warnings on the terminal even under `-w`.
 const NO_WARNINGS: &str =
     "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n#line 1\n";
+
+/// Each compile in the background holds a count of this.
+static BACKGROUND: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+
+pub(super) fn is_compiling() -> bool {
+    Arc::strong_count(&BACKGROUND) > 1
+}
 
 pub struct Kernel {
     pub(super) kernel: Owned,
@@ -58,13 +66,36 @@ impl Compiler {
     /// Builds the kernel function `entry`.
     pub fn build(&self, label: &str, entry: &str, source: &str) -> Result<Kernel> {
         let _section = super::profile::Section::open("(building kernels)");
-        let key = self.key(source);
-        if let Some(kernel) = self.cache.load(&key).and_then(|code| self.load(label, entry, &code))
-        {
-            return Ok(kernel);
-        }
+        self.load(label, entry, source).map_or_else(|| self.build_anew(label, entry, source), Ok)
+    }
+
+    /// None unless the disk cache has it.
+    pub fn load(&self, label: &str, entry: &str, source: &str) -> Option<Kernel> {
+        self.load_binary(label, entry, &self.cache.load(&self.key(source))?)
+    }
+
+    /// None if no thread can be started.
+    pub fn build_in_background(
+        self: &Arc<Self>,
+        label: String,
+        entry: &'static str,
+        source: String,
+    ) -> Option<JoinHandle<Result<Kernel>>> {
+        let (compiler, running) = (Arc::clone(self), Arc::clone(&BACKGROUND));
+        // Compilers recurse deeply.
+        let thread = thread::Builder::new().name("cltorch compiler".into()).stack_size(16 << 20);
+        let build = move || {
+            let _running = running;
+            let kernel = compiler.build_anew(&label, entry, &source);
+            drop(compiler);
+            kernel
+        };
+        thread.spawn(build).ok()
+    }
+
+    fn build_anew(&self, label: &str, entry: &str, source: &str) -> Result<Kernel> {
         let program = self.compile(label, source)?;
-        self.cache.store(&key, || {
+        self.cache.store(&self.key(source), || {
             let binaries = program::get_program_info(program.get(), program::CL_PROGRAM_BINARIES);
             Vec::<Vec<u8>>::from(binaries.ok()?).pop().filter(|code| !code.is_empty())
         });
@@ -97,7 +128,7 @@ impl Compiler {
             .check("clBuildProgram")
     }
 
-    fn load(&self, label: &str, entry: &str, binary: &[u8]) -> Option<Kernel> {
+    fn load_binary(&self, label: &str, entry: &str, binary: &[u8]) -> Option<Kernel> {
         let (context, devices) = (self.context.get(), [self.info.device.id()]);
         // SAFETY: the device is the context's own, this driver wrote the binary, whose digest was
         // checked, and the new object is ours.

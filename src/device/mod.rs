@@ -10,6 +10,7 @@ pub mod tape;
 pub mod tiles;
 mod transfer;
 mod tuning;
+mod upload;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -65,7 +66,7 @@ pub struct Device {
     tunings: [Tuning; 2],
     stream: Mutex<Stream>,
     pool: Arc<Pool>,
-    pub compiler: Compiler,
+    pub compiler: Arc<Compiler>,
     kernels: kernel::Cache,
     faults: Mutex<fault::Faults>,
     states: Mutex<Vec<Arc<dyn State>>>,
@@ -102,7 +103,7 @@ impl Device {
             tunings,
             stream: Mutex::new(Stream { tape: Tape::default(), queue }),
             pool,
-            compiler,
+            compiler: Arc::new(compiler),
             kernels: kernel::Cache::default(),
             faults: Mutex::default(),
             states: Mutex::default(),
@@ -185,9 +186,11 @@ impl Device {
         self.stream()?.queue.finish()
     }
 
-    /// As `finish`, and raises what the kernels found.
+    /// As `finish`, and raises what the kernels found. It also waits for compiles, so that what is
+    /// timed or counted afterwards does not depend on them.
     pub fn synchronize(&self) -> Result<()> {
         self.finish()?;
+        self.kernels.wait_for_builds()?;
         self.report_faults()
     }
 

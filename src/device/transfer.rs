@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::tape::{Access, Flush, Mode, Step, Work};
 use super::{Array, Device};
-use crate::cl::{Mirror, Queue};
+use crate::cl::Mirror;
 use crate::error::Result;
 use crate::host::{self, Memory};
 use crate::layout::Layout;
@@ -14,18 +14,15 @@ use crate::layout::Layout;
 pub const MAX_MIRRORED: usize = 1 << 16;
 /// A buffer this small is read whole, since its other elements are likely to be asked for next.
 const READ_WHOLE: usize = 1 << 10;
+/// Elements that take as long to copy as a download takes to start.
+const WINDOW: usize = 1 << 14;
+/// The largest buffer that many small reads bring to the host whole.
+const MAX_READ_AHEAD: usize = 1 << 22;
 
 fn is_direct(host: host::Array, device: Array) -> bool {
     host.memory.dtype() == device.buffer.dtype()
         && host.layout.is_contiguous()
         && host.layout.count() > MAX_MIRRORED
-}
-
-fn start_upload(_: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
-    let (Work::Upload(memory), [out]) = (&step.work, step.accesses()) else {
-        unreachable!("an upload")
-    };
-    queue.write(&out.buffer, out.cells.offset, memory)
 }
 
 fn transfer(array: Array, mode: Mode) -> Step {
@@ -43,6 +40,18 @@ impl Array<'_> {
         let layout = self.layout;
         (layout.extent() - layout.offset()).max(layout.count()) <= MAX_MIRRORED
     }
+
+    /// The first small read of a buffer's contents takes what it needs. Later ones take their
+    /// neighbours too, and at last everything, once that costs no more than they have.
+    fn run_to_fetch(&self) -> (usize, usize) {
+        let (start, end, len) = (self.layout.offset(), self.layout.extent(), self.buffer.len());
+        match self.buffer.note_download() {
+            _ if len <= READ_WHOLE => (0, len),
+            earlier if earlier == 0 || !self.is_read_as_mirror() => (start, end),
+            earlier if len <= MAX_READ_AHEAD.min(earlier.saturating_mul(WINDOW)) => (0, len),
+            _ => (start - start % WINDOW, end.next_multiple_of(WINDOW).min(len)),
+        }
+    }
 }
 
 impl Device {
@@ -51,17 +60,10 @@ impl Device {
         if is_direct(source, out) {
             return self.upload_directly(out, source);
         }
-        let (count, offset) = (out.layout.count(), out.layout.offset());
-        let memory = Arc::new(Memory::zeroed(out.buffer.dtype(), count)?);
-        host::copy(host::Array::new(&memory, &Layout::run(0, count)), source);
-        let mirror =
-            (count <= MAX_MIRRORED).then(|| Mirror { offset, memory: Arc::clone(&memory) });
-        let step = Step::new(Work::Upload(memory), start_upload, [Access::new(out, Mode::Write)]);
-
-        let stream = &mut *self.stream()?;
-        stream.append(self, step, 4 * count as u64)?;
-        out.buffer.set_mirror(mirror);
-        stream.flush_if_full(self)
+        let count = out.layout.count();
+        self.write(out.buffer, out.layout.offset(), count, |memory, at| {
+            host::copy(host::Array::new(memory, &Layout::run(at, count)), source);
+        })
     }
 
     fn upload_directly(&self, out: Array, source: host::Array) -> Result<()> {
@@ -94,13 +96,11 @@ impl Device {
         if let Some(mirror) = source.mirror() {
             return Ok(mirror);
         }
-        let (layout, len) = (source.layout, source.buffer.len());
-        let (offset, end) =
-            if len <= READ_WHOLE { (0, len) } else { (layout.offset(), layout.extent()) };
+        let (offset, end) = source.run_to_fetch();
         let memory = Arc::new(Memory::zeroed(source.buffer.dtype(), end - offset)?);
         let (run, all) = (Layout::run(offset, end - offset), Layout::run(0, end - offset));
         let copy = Mirror { offset, memory };
-        let mirror = (end - offset <= MAX_MIRRORED).then(|| copy.clone());
+        let mirror = source.is_read_as_mirror().then(|| copy.clone());
         self.read(Array::new(source.buffer, &run), host::Array::new(&copy.memory, &all), mirror)?;
         Ok(copy)
     }

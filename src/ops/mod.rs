@@ -7,6 +7,7 @@
 
 pub mod alias;
 pub mod batch_norm;
+mod chain;
 pub mod class_nll;
 mod contract;
 pub mod convolution;

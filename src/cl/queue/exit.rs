@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::waits::in_background;
 use crate::cl::owned::Owned;
+use crate::cl::program::is_compiling;
 use crate::cl::{Check, is_forked};
 use crate::host::exit::CAN_SKIP_TEARDOWN;
 
@@ -35,5 +36,8 @@ pub fn winds_down(queue: &Arc<Owned>) -> bool {
 
 /// Whether the driver must not be torn down. That is always so in a forked child.
 pub fn is_busy() -> bool {
-    is_forked() || !open_queues().iter().all(winds_down)
+    while !CAN_SKIP_TEARDOWN && !is_forked() && is_compiling() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    is_forked() || is_compiling() || !open_queues().iter().all(winds_down)
 }

@@ -21,7 +21,6 @@ use super::{Check, Compiler, DeviceInfo, Kernel, Pool};
 use crate::error::{Error, Result};
 use crate::host::Memory;
 pub use arguments::Arg;
-use arguments::set_arg;
 pub use exit::is_busy;
 use timing::Timed;
 use waits::Lead;
@@ -58,6 +57,8 @@ pub struct Queue {
     /// What non-blocking writes still read from.
     staged: Vec<Arc<Memory>>,
     staged_bytes: usize,
+    /// With its bytes.
+    scratch: Option<(Owned, usize)>,
     commands: u64,
     lead: Lead,
     pub stats: Stats,
@@ -96,6 +97,7 @@ impl Queue {
             timed: Vec::new(),
             staged: Vec::new(),
             staged_bytes: 0,
+            scratch: None,
             commands: 0,
             lead: Lead::new(info),
             stats: Stats::default(),
@@ -139,6 +141,12 @@ impl Queue {
         outcome.inspect_err(|_| self.pool.ledger.close_batch(false))
     }
 
+    /// Whether anyone will see the label of a launch.
+    #[inline]
+    pub fn shows_labels(&self) -> bool {
+        self.profiled || profile::is_watching()
+    }
+
     /// Profiles show `label`. `work` is in multiply-adds, or None if nobody can tell.
     pub fn launch<'a>(
         &mut self,
@@ -150,9 +158,9 @@ impl Queue {
         let watched = profile::is_watching();
         let detail = (watched && Switch::Detail.is_on()).then(|| format!("(launching {label})"));
         let _section = detail.as_deref().and_then(Section::open);
-        let mut bytes = 0;
+        let (mut bytes, mut table) = (0, None);
         for (index, arg) in (0..).zip(args) {
-            set_arg(kernel, index, arg)?;
+            self.set_arg(kernel, (index, arg), &mut table)?;
             if let Arg::Buffer(buffer) = arg {
                 bytes += buffer.len() * buffer.dtype().bytes();
             }

@@ -30,12 +30,19 @@ fn span(buffer: &Buffer, offset: usize, host: Array) -> (usize, usize, *mut u8) 
 }
 
 impl Queue {
-    /// Starts a write of all of `memory`, which must not change any more.
-    pub fn write(&mut self, buffer: &Buffer, offset: usize, memory: &Arc<Memory>) -> Result<()> {
-        let (all, bytes) = (Layout::run(0, memory.len()), memory.len() * memory.dtype().bytes());
+    /// Starts a write of some elements of `memory`, which must not change any more.
+    pub fn write(
+        &mut self,
+        buffer: &Buffer,
+        offset: usize,
+        memory: &Arc<Memory>,
+        elements: std::ops::Range<usize>,
+    ) -> Result<()> {
+        let run = Layout::run(elements.start, elements.len());
+        let bytes = elements.len() * memory.dtype().bytes();
         // SAFETY: `staged` keeps the memory alive until the queue has drained.
         let event = unsafe {
-            self.enqueue_write(buffer, offset, Array::new(memory, &all), CL_NON_BLOCKING)
+            self.enqueue_write(buffer, offset, Array::new(memory, &run), CL_NON_BLOCKING)
         };
         // A floor on the size bounds the number of entries too.
         self.staged_bytes += bytes.max(4096);

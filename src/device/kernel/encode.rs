@@ -45,6 +45,7 @@ pub struct Encoder<'v> {
     /// The other arguments.
     pub(super) slots: SmallVec<[Slot; 16]>,
     pub(super) operands: SmallVec<[(Array<'v>, Mode); 12]>,
+    pub(super) constant: &'v [u32],
 }
 
 impl<'v> Encoder<'v> {
@@ -59,6 +60,7 @@ impl<'v> Encoder<'v> {
             has_scalar: false,
             slots,
             operands,
+            constant: &[],
         }
     }
 

@@ -68,7 +68,7 @@ words! {
 }
 
 /// A number of the kernel's `scalar` type, which must be a lane.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Scalar(pub f64);
 
 impl Value for Scalar {

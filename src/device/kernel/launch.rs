@@ -1,22 +1,13 @@
-//! Finds or builds a spec's kernel, and launches it.
+//! Launches a spec's kernel.
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
-use super::{Encoder, Spec, declare};
+use super::{Effort, Encoder, Spec, declare};
 use crate::cl::{Arg, Buffer, Kernel, Queue, Range};
 use crate::device::tape::{Access, ELEMENT_WORK, Step, Work};
 use crate::device::{Device, Tuning};
 use crate::dtype::DType;
 use crate::error::Result;
-
-/// A program that writes changing numbers into its own code must not fill memory with kernels.
-const MAX_KERNELS: usize = 2048;
-
-#[derive(Default)]
-pub struct Cache(Mutex<FxHashMap<Box<[u8]>, Arc<Kernel>>>);
 
 /// How a launch is cut up. A `cost` is a task's work, in simple steps on one element.
 #[derive(Clone, Copy)]
@@ -57,15 +48,26 @@ pub enum Slot {
     /// From one place to another among the launch's bytes.
     Bytes(u32, u32),
     Local(u32),
+    Null,
+    /// The launch's table.
+    Constant,
+    Scratch(u32),
 }
 
 impl Slot {
     #[inline]
-    fn arg<'a>(self, bytes: &'a [u8], buffer: impl FnOnce(usize) -> &'a Buffer) -> Arg<'a> {
+    fn arg<'a>(
+        self,
+        (bytes, table): (&'a [u8], &'a [u32]),
+        buffer: impl FnOnce(usize) -> &'a Buffer,
+    ) -> Arg<'a> {
         match self {
             Self::Buffer(place) => Arg::Buffer(buffer(place as usize)),
             Self::Bytes(start, end) => Arg::Bytes(&bytes[start as usize..end as usize]),
             Self::Local(bytes) => Arg::Local(bytes as usize),
+            Self::Null => Arg::Null,
+            Self::Constant => Arg::Constant(table),
+            Self::Scratch(bytes) => Arg::Scratch(bytes as usize),
         }
     }
 }
@@ -85,7 +87,8 @@ impl Recorded {
         let lower = |_: &Device, step: &Step, queue: &mut Queue| {
             let Work::Launch(launch) = &step.work else { unreachable!("a launch") };
             let Recorded { kernel, range, work, bytes, slots } = &**launch;
-            let args = slots.iter().map(|slot| slot.arg(bytes, |i| &step.accesses()[i].buffer));
+            let args =
+                slots.iter().map(|slot| slot.arg((bytes, &[]), |i| &step.accesses()[i].buffer));
             queue.launch(&kernel.label, kernel, (*range, *work), args)
         };
         Step::new(Work::Launch(Box::new(self)), lower, accesses)
@@ -100,7 +103,15 @@ pub struct Launch<'v> {
     encoder: Encoder<'v>,
 }
 
-impl Launch<'_> {
+impl<'v> Launch<'v> {
+    #[inline]
+    fn new(kernel: Arc<Kernel>, mut encoder: Encoder<'v>, tasks: Tasks, tuning: &Tuning) -> Self {
+        let (range, first_words, work) = tasks.cut(tuning, &kernel);
+        let first_words = first_words.map(|word| (word as u32).to_ne_bytes());
+        encoder.words[..2].copy_from_slice(&first_words);
+        Self { kernel, range, work, encoder }
+    }
+
     /// Whether the kernel can run in groups as large as were asked for.
     pub fn fits(&self) -> bool {
         self.range.group_size <= self.kernel.max_group_size
@@ -127,34 +138,16 @@ impl Launch<'_> {
     /// For a step that is being lowered, whose accesses cover the operands. Profiles show `label`.
     pub fn send(&self, queue: &mut Queue, label: Option<&str>) -> Result<()> {
         let Self { kernel, range, work, encoder } = self;
-        let args = self
-            .slots()
-            .map(|slot| slot.arg(encoder.words.as_flattened(), |i| encoder.operands[i].0.buffer));
+        let args = self.slots().map(|slot| {
+            slot.arg((encoder.words.as_flattened(), encoder.constant), |i| {
+                encoder.operands[i].0.buffer
+            })
+        });
         queue.launch(label.unwrap_or(&kernel.label), kernel, (*range, Some(*work)), args)
     }
 }
 
 impl Device {
-    /// The kernel that has this key, built at first use.
-    #[inline]
-    pub fn kernel(
-        &self,
-        key: &[u8],
-        build: impl FnOnce() -> Result<Kernel>,
-    ) -> Result<Arc<Kernel>> {
-        if let Some(kernel) = self.kernels.0.lock().get(key) {
-            return Ok(Arc::clone(kernel));
-        }
-        super::super::expect_own_process()?;
-        let kernel = Arc::new(build()?);
-        let mut kernels = self.kernels.0.lock();
-        if kernels.len() >= MAX_KERNELS {
-            kernels.clear();
-        }
-        kernels.insert(key.into(), Arc::clone(&kernel));
-        Ok(kernel)
-    }
-
     /// `dtype` is the kernel's `scalar`. A new kernel is known by `label` in errors and profiles.
     #[inline]
     pub fn prepare_as<'v, S: Spec>(
@@ -173,10 +166,22 @@ impl Device {
                 &declare::source_of(spec, dtype, tuning),
             )
         })?;
-        let (range, first_words, work) = tasks.cut(tuning, &kernel);
-        let first_words = first_words.map(|word| (word as u32).to_ne_bytes());
-        encoder.words[..2].copy_from_slice(&first_words);
-        Ok(Launch { kernel, range, work, encoder })
+        Ok(Launch::new(kernel, encoder, tasks, tuning))
+    }
+
+    /// As `prepare_as`, for a kernel that the caller can do without. It never waits for a compiler.
+    pub fn prepare_if_built<'v, S: Spec>(
+        &self,
+        (label, effort): (impl FnOnce() -> String, Effort),
+        dtype: DType,
+        tasks: Tasks,
+        spec: &'v S,
+    ) -> Option<Launch<'v>> {
+        let (tuning, mut encoder) = (self.tuning(dtype), Encoder::new(dtype));
+        encoder.encode(spec);
+        let describe = || (label(), S::source().entry, declare::source_of(spec, dtype, tuning));
+        let kernel = self.kernel_if_built(encoder.key.bytes(), effort, describe)?;
+        Some(Launch::new(kernel, encoder, tasks, tuning))
     }
 
     #[inline]

@@ -66,19 +66,23 @@ macro_rules! record {
     };
 }
 
+mod cache;
 mod declare;
 mod encode;
 mod fields;
 mod launch;
+mod tables;
 
 use std::hash::Hash;
 
+pub use cache::{Cache, Effort};
 pub use declare::Declarations;
 pub use encode::Encoder;
 pub use fields::{
     AnyType, In, Local, MAX_AXES, Optional, Out, Scalar, Shape, Value, count_fits_kernels,
 };
-pub use launch::{Cache, Launch, Recorded, Slot, Tasks};
+pub use launch::{Launch, Recorded, Slot, Tasks};
+pub use tables::{Buffers, Constant, Scratch, Types, words_of};
 pub(crate) use {kernel, record};
 
 /// Text that follows `kernels/common.cl`. Its address is part of the key.

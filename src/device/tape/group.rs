@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Access, Lower, Mode, Step, Work};
+use super::{Access, Lower, LowerChain, Mode, Step, Work};
 use crate::cl::Buffer;
 use crate::dtype::DType;
-use crate::expr::{Input, MAX_ARITY, Op};
+use crate::expr::{Input, MAX_ARITY, Op, arithmetic};
 use crate::layout::{Axis, Grid, Relation, Walk, merge_axes};
 
 /// Longer kernels spill registers, compile slowly, and recur less often.
 const MAX_INSTRUCTIONS: usize = 48;
-const MAX_VIEWS: usize = 28;
+pub const MAX_VIEWS: usize = 28;
+const MAX_NUMBERS: usize = 192;
 /// The most column slices that a group is cut into.
 const MAX_SLICES: usize = 4;
 
@@ -30,6 +31,8 @@ pub struct Operation<'a> {
     pub count: usize,
     pub out: Cells<'a>,
     pub inputs: SmallVec<[Input<Cells<'a>>; MAX_ARITY]>,
+    /// None if it keeps its group out of chains.
+    pub lower_chain: Option<LowerChain>,
 }
 
 impl Operation<'_> {
@@ -51,23 +54,56 @@ pub struct Group {
     pub lane: DType,
     pub grid: Grid,
     pub instructions: Vec<Instruction>,
+    pub lower_chain: Option<LowerChain>,
+    /// Of one element, in additions.
+    pub cost: usize,
     numbers: usize,
 }
+
+impl Group {
+    /// For profiles and errors.
+    pub fn label(&self) -> String {
+        self.instructions.iter().map(|step| step.op.name).collect::<Vec<_>>().join("+")
+    }
+}
+
+/// A grid's loops as `(size, step)`, with the one to run along first.
+pub type Loops = SmallVec<[(usize, usize); 4]>;
 
 impl Step {
     /// None for operands that no single loop nest serves.
     pub fn map(operation: &Operation, lower: Lower) -> Option<Self> {
-        let mut step = Self::empty_map(operation.lane, operation.count, lower);
+        let mut step =
+            Self::empty_map(operation.lane, operation.count, lower, operation.lower_chain);
         step.join(operation, usize::MAX).then_some(step)
     }
 
-    fn empty_map(lane: DType, count: usize, lower: Lower) -> Self {
-        let group = Group { lane, grid: Grid::new(count), instructions: Vec::new(), numbers: 0 };
+    fn empty_map(lane: DType, count: usize, lower: Lower, lower_chain: Option<LowerChain>) -> Self {
+        let (grid, instructions) = (Grid::new(count), Vec::new());
+        let group = Group { lane, grid, instructions, lower_chain, cost: 0, numbers: 0 };
         Self::new(Work::Map(group), lower, [])
     }
 
     pub fn group(&self) -> Option<&Group> {
         if let Work::Map(group) = &self.work { Some(group) } else { None }
+    }
+
+    /// Any order gives a group the same results, so rows follow the loop that is densest in memory.
+    pub fn loops(&self) -> Loops {
+        let mut loops: Loops = self.group().expect("an element-wise step").grid.loops().collect();
+        if loops.len() > 1 {
+            let merit = |&(size, step): &(usize, usize)| -> usize {
+                let of_view = |view: &Access| match view.cells.stride_at(step) {
+                    1 if view.mode.writes() => 3,
+                    0 | 1 => 2,
+                    _ => 0,
+                };
+                if size < 4 { 0 } else { 1 + self.accesses().iter().map(of_view).sum::<usize>() }
+            };
+            let best = (0..loops.len()).rev().max_by_key(|&i| merit(&loops[i])).unwrap_or(0);
+            loops[..=best].rotate_right(1);
+        }
+        loops
     }
 
     fn operation<'a>(
@@ -78,8 +114,8 @@ impl Step {
     ) -> Operation<'a> {
         let cells = |&view: &usize| (&self.accesses()[view].buffer, walks(view));
         let inputs = inputs.iter().map(|input| input.map(cells)).collect();
-        let lane = self.group().expect("an element-wise step").lane;
-        Operation { op, lane, count, out: cells(out), inputs }
+        let &Group { lane, lower_chain, .. } = self.group().expect("an element-wise step");
+        Operation { op, lane, count, out: cells(out), inputs, lower_chain }
     }
 
     /// None on a conflict. Otherwise whether the step has an identical view.
@@ -110,7 +146,7 @@ impl Step {
     /// Adds an operation to an element-wise step, or returns false and changes nothing. The kernel's
     /// parameters must stay within `room` bytes.
     pub fn join(&mut self, operation: &Operation, room: usize) -> bool {
-        let &Operation { op, lane, count, out, ref inputs } = operation;
+        let &Operation { op, lane, count, out, ref inputs, lower_chain } = operation;
         let fits = |group: &&Group| {
             (group.lane, group.grid.count()) == (lane, count)
                 && group.instructions.len() < MAX_INSTRUCTIONS
@@ -128,7 +164,8 @@ impl Step {
         }
         // Pointers, then the words of `kernels/map/map.cl`, with room for alignment.
         let words = 10 + grid.rank() + views * (grid.rank() + 1);
-        if views > MAX_VIEWS || 8 * views + 4 * words + lane.bytes() * numbers > room {
+        let bytes = 8 * views + 4 * words + lane.bytes() * numbers;
+        if views > MAX_VIEWS || numbers > MAX_NUMBERS || bytes > room {
             return false;
         }
 
@@ -137,6 +174,8 @@ impl Step {
         let out = self.place(out, Mode::Write);
         let Work::Map(group) = &mut self.work else { unreachable!("it has a group") };
         (group.grid, group.numbers) = (grid, numbers);
+        group.lower_chain = group.lower_chain.and(lower_chain);
+        group.cost += if op.table == &arithmetic::TABLE { 1 } else { 3 };
         group.instructions.push(Instruction { op, out, inputs });
         true
     }
@@ -169,7 +208,7 @@ impl Step {
         {
             return None;
         }
-        let mut step = Self::empty_map(group.lane, count, self.lower);
+        let mut step = Self::empty_map(group.lane, count, self.lower, group.lower_chain);
         for slice in 0..slices {
             let cut = |Access { cells, .. }: &Access| {
                 let axis = |size, step| Axis { size, strides: [cells.stride_at(step)] };

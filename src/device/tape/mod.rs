@@ -2,6 +2,7 @@
 //! has gathered, passes rewrite the steps and they go to the queue.
 
 mod group;
+mod link;
 mod passes;
 mod schedule;
 mod step;
@@ -9,18 +10,23 @@ mod step;
 mod tests;
 
 use super::settings::Fusion;
+use super::upload::Upload;
 use super::{Device, Stream};
 use crate::cl::Queue;
 use crate::cl::profile::Switch;
 use crate::error::Result;
-pub use group::{Group, Instruction, Operation};
-pub use passes::PASSES;
+pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
+pub use link::{Chain, Link, LowerChain, MAX_BUFFERS, Stage};
+pub use passes::chain::TINY;
 use passes::{FUSE, fuse};
-pub use step::{Access, Lower, MAX_TERMS, Mode, Packed, Step, Sum, Work};
+pub use passes::{GATHER_WRITES, PASSES};
+pub use step::{Access, Lower, MAX_TERMS, Mode, Step, Sum, Work};
 
 /// The steps, and the multiply-adds, that are recorded before the device gets to start on them.
 const MAX_NEW_STEPS: usize = 64;
 const MAX_NEW_WORK: u64 = 1 << 21;
+/// So many times more work may gather in steps that can share a launch.
+const CHAIN_PATIENCE: u64 = 8;
 
 /// One step on one element takes as long as about this many multiply-adds of a matrix product.
 pub const ELEMENT_WORK: u64 = 32;
@@ -35,9 +41,15 @@ pub struct Tape {
 
 impl Tape {
     #[inline]
-    fn count(&mut self, work: u64) {
-        self.new_steps += 1;
+    pub(super) fn count_work(&mut self, work: u64, is_stage: bool) {
+        let work = if is_stage { work / CHAIN_PATIENCE } else { work };
         self.new_work = self.new_work.saturating_add(work);
+    }
+
+    /// The uploads that nothing else has followed, the last first.
+    #[inline]
+    pub(super) fn last_uploads(&mut self) -> impl Iterator<Item = (&mut Upload, &mut Access)> {
+        self.steps.iter_mut().rev().map_while(Step::as_upload)
     }
 }
 
@@ -48,18 +60,24 @@ pub(super) enum Flush {
     All,
 }
 
-/// Work that failed, or that needs values which are lost, loses what it should have written.
-fn send(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
+/// Sends the first step, or the first chain, and counts its steps. Work that failed, or that needs
+/// values which are lost, loses what it should have written.
+fn send_first(device: &Device, steps: &[Step], queue: &mut Queue) -> (usize, Result<()>) {
+    let first = &steps[0];
     // That failure has been raised already, and only spreads.
-    let is_hopeless = step.reads().any(|access| access.buffer.is_lost());
-    let outcome = if is_hopeless { Ok(()) } else { (step.lower)(device, step, queue) };
-    for access in step.writes() {
+    let is_hopeless = first.reads().any(|access| access.buffer.is_lost());
+    let (count, outcome) = match passes::first_chain(steps).zip(first.lower_chain()) {
+        _ if is_hopeless => (1, Ok(())),
+        Some((chain, lower)) => (chain.steps.len(), lower(device, chain, queue)),
+        None => (1, (first.lower)(device, first, queue)),
+    };
+    for access in steps[..count].iter().flat_map(Step::writes) {
         match is_hopeless || outcome.is_err() {
             true => access.buffer.mark_lost(),
             false => access.buffer.note_queued_write(access.replaces_buffer()),
         }
     }
-    outcome
+    (count, outcome)
 }
 
 impl Stream {
@@ -72,8 +90,9 @@ impl Stream {
             step.reads().try_for_each(|access| access.buffer.expect_intact())?;
         }
         step.writes().for_each(|access| access.buffer.note_change());
+        self.tape.count_work(work, step.lower_chain().is_some());
+        self.tape.new_steps += 1;
         self.tape.steps.push(step);
-        self.tape.count(work);
         Ok(())
     }
 
@@ -89,7 +108,7 @@ impl Stream {
             }
         }
         operation.out.0.note_change();
-        self.tape.count(work);
+        self.tape.count_work(work, operation.lower_chain.is_some());
         Ok(true)
     }
 
@@ -109,18 +128,20 @@ impl Stream {
 
     /// Sends steps to the queue. After a failure the others still go, and the first is raised.
     pub(super) fn send(&mut self, device: &Device, flush: Flush) -> Result<()> {
-        let Tape { mut steps, new_steps, .. } = std::mem::take(&mut self.tape);
-        if new_steps > 0 && device.fusion != Fusion::Off {
+        let Tape { mut steps, .. } = std::mem::take(&mut self.tape);
+        if device.fusion != Fusion::Off {
             steps = passes::rewrite(steps);
         }
-        let mut outcome = Ok(());
-        schedule::drain(&mut steps, flush, |step| {
-            let sent = send(device, step, &mut self.queue);
-            if outcome.is_ok() {
-                outcome = sent;
-            }
-        });
-        self.tape.steps = steps;
+        let mut due = schedule::due(&mut steps, flush);
+        passes::chain::hoist_uploads(&mut due);
+        let (mut sent, mut outcome) = (0, Ok(()));
+        while sent < due.len() {
+            let (count, own_outcome) = send_first(device, &due[sent..], &mut self.queue);
+            (sent, outcome) = (sent + count, outcome.and(own_outcome));
+        }
+        due.clear();
+        // The longer list keeps its room for the next steps.
+        self.tape.steps = if steps.capacity() == 0 { due } else { steps };
         outcome
     }
 

@@ -16,8 +16,7 @@ fn waiting(steps: &[Step]) -> SmallVec<[bool; 128]> {
         let may_grow = match &step.work {
             Work::Map(_) => maps_can_reach,
             Work::Sum(sum) => sum.alphas.len() < MAX_TERMS && count < MAX_WAITING,
-            Work::Packed(products) => place + 1 == steps.len() && products.len() == 1,
-            Work::Launch(_) | Work::Upload(_) | Work::Transfer => false,
+            Work::Stage(_) | Work::Launch(_) | Work::Upload(_) | Work::Transfer => false,
         };
         maps_can_reach &= step.lets_maps_pass();
         let needs_it = |later: usize| !waits[later] && step.conflicts_with(&steps[later]);
@@ -27,14 +26,12 @@ fn waiting(steps: &[Step]) -> SmallVec<[bool; 128]> {
     waits
 }
 
-/// Removes the steps that must go now, and gives them to `send` in order.
-pub fn drain(steps: &mut Vec<Step>, flush: Flush, mut send: impl FnMut(&Step)) {
-    let mut waits = if flush == Flush::Due { waiting(steps) } else { SmallVec::new() }.into_iter();
-    steps.retain(|step| {
-        let stays = waits.next() == Some(true);
-        if !stays {
-            send(step);
-        }
-        stays
-    });
+/// Takes out the steps that must go now, in order.
+pub fn due(steps: &mut Vec<Step>, flush: Flush) -> Vec<Step> {
+    let waits = if flush == Flush::Due { waiting(steps) } else { SmallVec::new() };
+    if !waits.contains(&true) {
+        return std::mem::take(steps);
+    }
+    let mut waits = waits.into_iter();
+    steps.extract_if(.., |_| waits.next() == Some(false)).collect()
 }

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use super::Group;
+use super::{Group, Link, Stage};
 use crate::cl::{Buffer, Queue};
 use crate::device::kernel::Recorded;
-use crate::device::tiles::CpuGemm;
+use crate::device::upload::Upload;
 use crate::device::{Array, Device};
 use crate::error::Result;
-use crate::host::Memory;
 use crate::layout::{Layout, Relation, Walk};
 
 /// Terms in one launch. Their parameters fit the 1,024 bytes that every device allows.
@@ -64,27 +63,18 @@ pub struct Sum {
     /// Of `out`, then of the two factors at offset 0.
     pub layouts: [Layout; 3],
     pub alphas: Vec<f64>,
-}
-
-/// A product whose second factor has a packed copy. Its accesses are the result, the addend, the
-/// first factor and that copy.
-pub struct Packed {
-    /// Of the first three accesses.
-    pub layouts: [Layout; 3],
-    pub alpha: f64,
-    pub beta: f64,
-    pub blocks: CpuGemm,
+    /// Where it runs as part of a chain.
+    pub link: Option<Link>,
 }
 
 pub enum Work {
     /// Element-wise operations over one loop nest. The accesses are its views.
     Map(Group),
     Sum(Box<Sum>),
-    /// Products that do not depend on each other.
-    Packed(Vec<Packed>),
+    Stage(Box<Stage>),
     /// A kernel that no pass looks into.
     Launch(Box<Recorded>),
-    Upload(Arc<Memory>),
+    Upload(Box<Upload>),
     /// A transfer that the host makes itself, as soon as the tape has been sent up to here.
     Transfer,
 }
@@ -138,6 +128,13 @@ impl Step {
             access.mode = Mode::Update;
             self.written |= access.bit();
         }
+    }
+
+    /// An upload that it is, and the cells that this writes.
+    #[inline]
+    pub fn as_upload(&mut self) -> Option<(&mut Upload, &mut Access)> {
+        let Work::Upload(upload) = &mut self.work else { return None };
+        Some((upload, &mut self.accesses[0]))
     }
 
     pub fn into_parts(self) -> (Work, Vec<Access>) {

@@ -104,7 +104,9 @@ impl View {
     pub fn set(&self, cell: usize, value: f64) -> Result<()> {
         match &self.data {
             Data::Host(memory) => memory.set(cell, value),
-            Data::Device(..) => self.with_layout(Layout::run(cell, 1)).fill(value)?,
+            Data::Device(own) => {
+                own.device.write(&own.buffer, cell, 1, |memory, at| memory.set(at, value))?;
+            }
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::expr::arithmetic::*;
 use crate::expr::{Input, MAX_ARITY, Op, reductions};
 use crate::layout::{Layout, Relation, Walk};
 use crate::ops::reduce::Reduce;
-use crate::ops::{Primitive, SHARED_CELLS, Scale};
+use crate::ops::{Primitive, SHARED_CELLS, Scale, chain};
 use crate::view::View;
 
 /// Each adds to its first operand something that does not depend on it.
@@ -60,7 +60,9 @@ pub fn run(map @ &Map { op, out, inputs, .. }: &Map, device: &Device) -> Result<
         Input::Tensor(view) => Input::Tensor(cells(view)),
         Input::Number(number) => Input::Number(map.number(number)),
     });
-    let operation = Operation { op, lane: map.lane(), count, out, inputs: inputs.collect() };
+    let (lane, inputs) = (map.lane(), inputs.collect());
+    let lower_chain = chain::map::lower_chain(device, op, lane);
+    let operation = Operation { op, lane, count, out, inputs, lower_chain };
     if device.record_map(&operation, launch::lower)? { Ok(()) } else { through_copies(map) }
 }
 

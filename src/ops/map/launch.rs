@@ -1,20 +1,19 @@
-//! Launches a group: as one kernel of its own if it has earned that, and otherwise step by step.
+//! Launches a group: as a kernel of its own if it has earned one, and otherwise through the CPU
+//! family's interpreter, or operation by operation.
 
-use std::hash::BuildHasher;
-
-use parking_lot::Mutex;
-use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::earnings;
 use super::render::{Body, NUMBER_TYPE, Stride};
 use crate::cl::Queue;
-use crate::device::kernel::{AnyType, Scalar, Tasks, kernel};
+use crate::device::kernel::{AnyType, Effort, Scalar, Tasks, kernel};
 use crate::device::settings::Fusion;
-use crate::device::tape::{Access, Group, Instruction, Step};
-use crate::device::{Array, Device, State};
+use crate::device::tape::{Access, Group, Instruction, Loops, Step};
+use crate::device::{Array, Device};
 use crate::error::Result;
 use crate::expr::{Input, MAX_ARITY};
-use crate::layout::{Grid, Layout};
+use crate::layout::Layout;
+use crate::ops::chain;
 
 kernel! {
     Elementwise<'a>: "elementwise" in ["convert.cl", "map/functions.cl", "map/map.cl"];
@@ -33,70 +32,24 @@ kernel! {
     }
 }
 
-/// Elements from which a lone operation gains by a kernel of its own.
-const LARGE: usize = 1 << 18;
-/// A program whose groups never recur must not fill memory with their hashes.
-const MAX_SEEN: usize = 1 << 16;
 /// Unfused kernels are built for this many outer loops at least, so that few are needed.
 const UNFUSED_OUTER: usize = 4;
 
-/// The hashes of the bodies that have been asked for. A collision only costs a compile.
-#[derive(Default)]
-struct Seen(Mutex<FxHashSet<u64>>);
-
-impl State for Seen {}
-
-/// A grid's loops as `(size, step)`, with the one to run along first.
-type Nest = SmallVec<[(usize, usize); 4]>;
-
-/// Any order gives the same results, so rows follow the loop that is densest in memory.
-fn nest(grid: &Grid, views: &[Access]) -> Nest {
-    let mut loops: Nest = grid.loops().collect();
-    if loops.len() > 1 {
-        let merit = |&(size, step): &(usize, usize)| -> usize {
-            let of_view = |view: &Access| match view.cells.stride_at(step) {
-                1 if view.mode.writes() => 3,
-                0 | 1 => 2,
-                _ => 0,
-            };
-            if size < 4 { 0 } else { 1 + views.iter().map(of_view).sum::<usize>() }
-        };
-        let best = (0..loops.len()).rev().max_by_key(|&i| merit(&loops[i])).unwrap_or(0);
-        loops[..=best].rotate_right(1);
-    }
-    loops
-}
-
-fn has_earned_kernel(device: &Device, group: &Group, body: &Body, outer: usize) -> bool {
-    if device.fusion != Fusion::Recurring {
-        return device.fusion == Fusion::Always;
-    }
-    let recurs = || {
-        let seen = device.state::<Seen>();
-        let mut seen = seen.0.lock();
-        if seen.len() >= MAX_SEEN {
-            seen.clear();
-        }
-        !seen.insert(FxBuildHasher.hash_one((body, outer)))
-    };
-    (group.instructions.len() > 1 || group.grid.count() >= LARGE) && recurs()
-}
-
 pub fn lower(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
     let (group, views) = (step.group().expect("an element-wise step"), step.accesses());
-    let nest = nest(&group.grid, views);
-    let strides: SmallVec<[Stride; 32]> =
-        views.iter().map(|view| Stride::of(view.cells.stride_at(nest[0].1))).collect();
-    let (body, outer) = (Body::Fused { group, views, strides: &strides }, nest.len() - 1);
-    let mut launcher = Launcher { device, queue, group, nest: &nest, outer };
-    if has_earned_kernel(device, group, &body, outer) {
-        let inputs = group.instructions.iter().flat_map(|instruction| &instruction.inputs);
-        let mut numbers: SmallVec<[_; 64]> = inputs.filter_map(Input::number).map(Scalar).collect();
-        numbers.resize(numbers.len().max(1), Scalar(0.0));
-        let views: SmallVec<[_; 32]> = views.iter().collect();
-        return launcher.send(&body, &views, &numbers, &[0], None);
+    let (nest, is_interpreted) = (&step.loops(), chain::serves(device, group.lane));
+    let mut launcher = Launcher { device, queue, group, nest, outer: nest.len() - 1 };
+    let wants_own = match device.fusion {
+        Fusion::Recurring => earnings::can_earn(group, is_interpreted),
+        fusion => fusion == Fusion::Always,
+    };
+    if wants_own && launcher.send_fused(views, is_interpreted)? {
+        return Ok(());
     }
-    launcher.outer = outer.max(UNFUSED_OUTER);
+    if is_interpreted {
+        return chain::map::send(device, step, queue);
+    }
+    launcher.outer = launcher.outer.max(UNFUSED_OUTER);
     group.instructions.iter().try_for_each(|instruction| launcher.send_alone(instruction, views))
 }
 
@@ -104,12 +57,27 @@ struct Launcher<'a> {
     device: &'a Device,
     queue: &'a mut Queue,
     group: &'a Group,
-    nest: &'a Nest,
+    nest: &'a Loops,
     /// The outer loops that the kernel is built for.
     outer: usize,
 }
 
 impl Launcher<'_> {
+    /// False if the group's own kernel is not there yet.
+    fn send_fused(&mut self, views: &[Access], is_interpreted: bool) -> Result<bool> {
+        let Self { device, group, nest, outer, .. } = *self;
+        let strides: SmallVec<[Stride; 32]> =
+            views.iter().map(|view| Stride::of(view.cells.stride_at(nest[0].1))).collect();
+        let body = Body::Fused { group, views, strides: &strides };
+        let inputs = group.instructions.iter().flat_map(|instruction| &instruction.inputs);
+        let mut numbers: SmallVec<[_; 64]> = inputs.filter_map(Input::number).map(Scalar).collect();
+        numbers.resize(numbers.len().max(1), Scalar(0.0));
+        let effort = (device.fusion == Fusion::Recurring)
+            .then(|| earnings::note_run(device, (&body, outer), group, is_interpreted));
+        let views: SmallVec<[_; 32]> = views.iter().collect();
+        self.send((&body, effort), &views, &numbers, &[0], None)
+    }
+
     fn send_alone(
         &mut self,
         Instruction { op, out, inputs }: &Instruction,
@@ -129,18 +97,19 @@ impl Launcher<'_> {
             }
         }
         let body = Body::Unfused { table: op.table, lane: self.group.lane };
-        self.send(&body, &operands, &numbers, &choices, Some(op.name))
+        self.send((&body, None), &operands, &numbers, &choices, Some(op.name)).map(drop)
     }
 
-    /// `lone` names the operation of an unfused launch.
+    /// `lone` names the operation of an unfused launch. With an `effort`, nothing is sent unless the
+    /// kernel is built, and the answer says which.
     fn send(
         &mut self,
-        body: &Body,
+        (body, effort): (&Body, Option<Effort>),
         views: &[&Access],
         numbers: &[Scalar],
         choices: &[usize],
         lone: Option<&str>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let Self { device, group, nest, outer, .. } = *self;
         let padding = outer + 1 - nest.len();
         let mut sizes: SmallVec<[usize; 8]> = nest.iter().map(|&(size, _)| size).collect();
@@ -165,6 +134,12 @@ impl Launcher<'_> {
         let spec =
             Elementwise { body, outer, buffer, vectors_per_row, sizes, strides, numbers, choices };
         let tasks = Tasks::Items { count, cost: width * steps };
-        device.prepare_as(|| body.label(), group.lane, tasks, &spec)?.send(self.queue, lone)
+        let launch = match effort {
+            Some(effort) => {
+                device.prepare_if_built((|| body.label(), effort), group.lane, tasks, &spec)
+            }
+            None => Some(device.prepare_as(|| body.label(), group.lane, tasks, &spec)?),
+        };
+        launch.map_or(Ok(false), |launch| launch.send(self.queue, lone).map(|()| true))
     }
 }

@@ -1,6 +1,7 @@
 //! Element-wise operations, and what they mean when operands share cells.
 
 mod device;
+mod earnings;
 mod host;
 mod launch;
 mod render;

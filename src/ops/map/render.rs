@@ -74,9 +74,7 @@ impl Body<'_> {
     pub fn label(&self) -> String {
         match self {
             Self::Unfused { table, .. } => table.name.into(),
-            Self::Fused { group, .. } => {
-                group.instructions.iter().map(|step| step.op.name).collect::<Vec<_>>().join("+")
-            }
+            Self::Fused { group, .. } => group.label(),
         }
     }
 }

@@ -1,16 +1,16 @@
-//! The routes of a matrix product on a device: a reduction, pieces along its depth, a term of a sum,
-//! a packed factor, or one launch.
+//! The routes of a matrix product on a device: a stage of a chain, a term of a sum, a reduction,
+//! pieces along its depth, or one launch.
 
 use std::sync::Arc;
 
-use super::launch::{self, Product, Sizes};
-use super::{Matmul, packed, search};
-use crate::device::Device;
-use crate::device::tape::{Access, Mode, Step, Sum, Work};
-use crate::device::tiles::Tiles;
+use super::launch::{self, Product};
+use super::{Matmul, panels, search};
+use crate::device::tape::{Access, Link, Lower, Mode, Step, Sum, Work};
+use crate::device::{Array, Device};
 use crate::error::Result;
 use crate::expr::reductions;
 use crate::layout::Layout;
+use crate::ops::chain::{self, product::Shapes};
 use crate::ops::reduce::Reduce;
 use crate::ops::{Primitive, Scale};
 use crate::view::View;
@@ -19,6 +19,11 @@ use crate::view::View;
 const MAX_TERM_WORK: usize = 1 << 25;
 /// The depth up to which a vector is summed faster as one of many terms than as a reduction.
 const MAX_TERM_VECTOR_DEPTH: usize = 256;
+
+/// With no more rows than this, packing the first factor never repays.
+const FEW_ROWS: usize = 64;
+/// A stage's work is shared by rows or by columns, so each result may have only so many terms.
+const MAX_STAGE_DEPTH: usize = 1 << 14;
 
 /// A reduction adds to its own output, so the addend goes there first.
 fn load_addend(&Matmul { out, addend, scale, .. }: &Matmul) -> Result<()> {
@@ -73,6 +78,16 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
     let is_term =
         scale.beta == 1.0 && sizes.work() <= MAX_TERM_WORK && apart && matmul.adds_in_place();
 
+    let shapes = Shapes([out, addend, factors[0], factors[1]].map(|view| &view.layout));
+    let is_small = sizes.batches == 1 && (sizes.work() <= MAX_TERM_WORK || sizes.m <= FEW_ROWS);
+    if chain::serves(device, out.dtype())
+        && device.tuning(out.dtype()).forced_tiles.is_none()
+        && (is_small || shapes.is_of_vector())
+        && (sizes.k <= MAX_STAGE_DEPTH || sizes.n >= sizes.k / 16)
+    {
+        return as_stage(matmul, device, shapes, is_term);
+    }
+
     let along_rows = sizes.n > 1 && factors[1].layout.strides()[2] == 1;
     if sizes.m == 1 && !(is_term && along_rows && sizes.k <= MAX_TERM_VECTOR_DEPTH) {
         return by_reduction(matmul);
@@ -83,30 +98,43 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
     if splits > 1 {
         return in_pieces(matmul, device, splits);
     }
-    if is_term {
-        return record_term(matmul, device, sizes);
-    }
-    if let Tiles::Cpu(blocks) = tiles
-        && let Some(step) = packed::step(matmul, device, blocks)?
-    {
-        return device.record(step, sizes.work() as u64);
+    if is_term && !chain::serves(device, out.dtype()) {
+        return record_term(matmul, device, (launch::lower_sum, None), sizes.work());
     }
     product.prepared(device, tiles, |launch| launch.record(device))
+}
+
+fn as_stage(
+    matmul @ &Matmul { out, addend, factors: [a, b], scale }: &Matmul,
+    device: &Device,
+    shapes: Shapes,
+    is_term: bool,
+) -> Result<()> {
+    let (&[_, rows, _], &[_, row, column]) = (a.sizes(), a.layout.strides()) else {
+        unreachable!("a batch of matrices")
+    };
+    // A weight's gradient sums over the batch, which lies along the depth of both factors.
+    if is_term && b.layout.strides()[2] == 1 && (rows == 1 || row <= column) {
+        let link = shapes.link_of_term(device, out.dtype());
+        return record_term(matmul, device, (chain::lower_alone, Some(link)), 0);
+    }
+    let packed = if shapes.is_of_vector() { None } else { panels::find(device, b.array())? };
+    let all = Layout::run(0, packed.as_ref().map_or(0, |packed| packed.len()));
+    let packed = packed.as_ref().map(|packed| Array::new(packed, &all));
+    chain::product::multiply(device, [out, addend, a, b].map(View::array), packed, scale)
 }
 
 fn record_term(
     &Matmul { out, factors, scale, .. }: &Matmul,
     device: &Device,
-    sizes: Sizes,
+    (lower, link): (Lower, Option<Link>),
+    work: usize,
 ) -> Result<()> {
     let [a, b] = factors.map(|factor| factor.layout.clone().at_offset(0));
-    let sum = Sum { layouts: [out.layout.clone(), a, b], alphas: vec![scale.alpha] };
+    let sum = Sum { layouts: [out.layout.clone(), a, b], alphas: vec![scale.alpha], link };
     let operands = [(out, Mode::Update), (factors[0], Mode::Read), (factors[1], Mode::Read)];
     let accesses = operands.map(|(view, mode)| Access::new(view.array(), mode));
-    device.record(
-        Step::new(Work::Sum(Box::new(sum)), launch::lower_sum, accesses),
-        sizes.work() as u64,
-    )
+    device.record(Step::new(Work::Sum(Box::new(sum)), lower, accesses), work as u64)
 }
 
 /// A small result of a deep product would leave most of the device idle, so pieces of the depth

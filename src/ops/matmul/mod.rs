@@ -3,7 +3,6 @@
 mod device;
 pub(super) mod host;
 mod launch;
-mod packed;
 mod panels;
 mod search;
 

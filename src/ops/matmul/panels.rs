@@ -5,23 +5,13 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::launch::Strides;
 use crate::cl::Buffer;
-use crate::device::kernel::{In, Out, Tasks, kernel};
 use crate::device::settings::Fusion;
-use crate::device::tape::Mode;
 use crate::device::{Array, Device, State};
 use crate::error::Result;
 use crate::layout::Layout;
+use crate::ops::chain::product::{Blocks, pack};
 
-kernel! {
-    Pack<'a>: "pack_factor" in ["matmul/pack.cl"];
-    defines { nr: usize }
-    arguments { packed: Out<'a>, matrix: In<'a>, depth: usize, columns: usize, strides: Strides }
-}
-
-/// With more rows, packing is a small part of a product.
-const MAX_ROWS: usize = 256;
 /// A smaller factor is packed in less time than it takes to find its copy.
 const MIN_ELEMENTS: usize = 1 << 12;
 const MAX_FACTORS: usize = 32;
@@ -29,8 +19,6 @@ const MAX_FACTORS: usize = 32;
 const MAX_ELEMENTS: usize = 1 << 24;
 /// Uses of an unchanged factor that repay the launch which packs it.
 const MIN_USES: usize = 3;
-/// Elements that a script must have packed in vain before it pays for two more compiles.
-const MIN_WASTE: usize = 1 << 26;
 
 struct Factor {
     buffer: Weak<Buffer>,
@@ -45,7 +33,6 @@ struct Factor {
 struct Panels {
     /// The most recently used is last.
     factors: Vec<Factor>,
-    waste: usize,
 }
 
 impl State for Mutex<Panels> {
@@ -87,41 +74,25 @@ impl Panels {
     }
 }
 
-/// A second factor in panels of `width` columns, if it has earned a copy. `rows` are the product's.
-pub fn find(
-    device: &Device,
-    factor: Array,
-    rows: usize,
-    width: usize,
-) -> Result<Option<Arc<Buffer>>> {
-    let &[batches, depth, columns] = factor.layout.sizes() else {
-        unreachable!("a batch of matrices")
-    };
-    if batches > 1
-        || rows > MAX_ROWS
-        || depth * columns < MIN_ELEMENTS
-        || device.fusion == Fusion::Off
-    {
+/// A second factor in panels, if it has earned a copy.
+pub fn find(device: &Device, factor: Array) -> Result<Option<Arc<Buffer>>> {
+    let &[_, depth, columns] = factor.layout.sizes() else { unreachable!("a batch of matrices") };
+    if depth * columns < MIN_ELEMENTS || device.fusion == Fusion::Off {
         return Ok(None);
     }
+    let width = Blocks::of(device, factor.buffer.dtype()).nr;
     let (state, len) = (device.state::<Mutex<Panels>>(), depth * columns.next_multiple_of(width));
     let panels = &mut *state.lock();
     let known = panels.note_use(factor);
     if known.packed.is_some() || known.uses.iter().all(|&uses| uses < MIN_USES) {
         return Ok(known.packed.clone());
     }
-    panels.waste = panels.waste.saturating_add(len);
-    let earned = device.fusion == Fusion::Always || panels.waste >= MIN_WASTE;
     // When memory is short, the product can do without.
-    let packed = (earned && panels.elements() + len <= MAX_ELEMENTS)
+    let packed = (panels.elements() + len <= MAX_ELEMENTS)
         .then(|| device.allocate_if_free(factor.buffer.dtype(), len, len));
     let Some(Ok(packed)) = packed else { return Ok(None) };
 
-    let all = Layout::run(0, len);
-    let (out, strides) = (Out(Array::new(&packed, &all), Mode::Write), Strides::of(factor.layout));
-    let spec = Pack { nr: width, packed: out, matrix: In(factor), depth, columns, strides };
-    let tasks = Tasks::Items { count: columns.div_ceil(width), cost: depth * width };
-    device.launch(packed.dtype(), tasks, spec)?;
+    pack(device, Array::new(&packed, &Layout::run(0, len)), factor)?;
     panels.factors.last_mut().expect("just used").packed = Some(Arc::clone(&packed));
     Ok(Some(packed))
 }

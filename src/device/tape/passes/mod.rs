@@ -1,13 +1,13 @@
 //! Passes: pure functions of steps. None changes a result by one bit.
 
+pub mod chain;
 pub mod dead_stores;
 pub mod fuse;
 pub mod merge_sums;
-pub mod pair_products;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Step;
+use super::{Chain, Step};
 
 /// A pass can be turned off, to compare results.
 pub struct Pass {
@@ -29,9 +29,12 @@ impl Pass {
 pub static FUSE: Pass = Pass::named("fuse");
 static MERGE_SUMS: Pass = Pass::named("mergeSums");
 static DEAD_STORES: Pass = Pass::named("dropDeadStores");
+static CHAIN: Pass = Pass::named("chain");
 static PAIR_PRODUCTS: Pass = Pass::named("pairProducts");
+pub static GATHER_WRITES: Pass = Pass::named("gatherWrites");
 
-pub static PASSES: [&Pass; 4] = [&FUSE, &MERGE_SUMS, &DEAD_STORES, &PAIR_PRODUCTS];
+pub static PASSES: [&Pass; 6] =
+    [&FUSE, &MERGE_SUMS, &DEAD_STORES, &CHAIN, &PAIR_PRODUCTS, &GATHER_WRITES];
 
 /// The passes that run when the tape is sent.
 pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {
@@ -39,6 +42,16 @@ pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {
         if pass.is_on() { run(steps) } else { steps }
     };
     let steps = after(steps, &MERGE_SUMS, merge_sums::run);
-    let steps = after(steps, &DEAD_STORES, dead_stores::run);
-    after(steps, &PAIR_PRODUCTS, pair_products::run)
+    after(steps, &DEAD_STORES, dead_stores::run)
+}
+
+/// The steps at the start that share a launch, if any do.
+#[inline]
+pub fn first_chain(steps: &[Step]) -> Option<Chain<'_>> {
+    let admits = |step: &Step| {
+        // A failure spreads only to what depends on it.
+        !step.accesses().iter().any(|access| access.buffer.is_lost())
+            && (PAIR_PRODUCTS.is_on() || !step.link().is_some_and(|link| link.is_product))
+    };
+    chain::first(steps, admits).filter(|_| CHAIN.is_on())
 }

@@ -1,0 +1,120 @@
+//! Runs consecutive small steps as one launch. Either they are tiny, and one work-item takes them
+//! all, or each is cut into the same rows, as the steps of a recurrent network are by its batch.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::cl::Buffer;
+use crate::device::tape::{Access, Chain, MAX_BUFFERS, Step, Work};
+
+/// Multiply-adds that take less time than handing them to another core.
+pub const TINY: u64 = 1 << 19;
+/// A step beyond this gains nothing from company, and may have a better way to run alone.
+const MAX_STEP_WORK: u64 = 1 << 25;
+
+/// The cells of an access, row by row: those from `start` up to `row_end`, moved on by `pitch` for
+/// each row until `end`.
+struct Region {
+    slot: usize,
+    writes: bool,
+    pitch: usize,
+    start: usize,
+    row_end: usize,
+    end: usize,
+}
+
+impl Region {
+    fn new(slot: usize, Access { cells, mode, .. }: &Access, pitch: usize, rows: usize) -> Self {
+        let span: usize = cells.axes.iter().map(|axis| (axis.size - 1) * axis.strides[0]).sum();
+        let (start, end) = (cells.offset, cells.offset + span + 1);
+        Self { slot, writes: mode.writes(), pitch, start, row_end: end - (rows - 1) * pitch, end }
+    }
+
+    /// Whether one row may write a cell that another row uses.
+    fn crosses(&self, other: &Self) -> bool {
+        let are_in_step = self.pitch == other.pitch
+            && self.row_end.max(other.row_end) - self.start.min(other.start) <= self.pitch;
+        self.slot == other.slot
+            && (self.writes || other.writes)
+            && (self.start < other.end && other.start < self.end)
+            && !are_in_step
+    }
+}
+
+#[derive(Default)]
+struct Slots(SmallVec<[*const Buffer; MAX_BUFFERS]>);
+
+impl Slots {
+    /// None when there is no room.
+    fn find(&mut self, access: &Access) -> Option<usize> {
+        let address = Arc::as_ptr(&access.buffer);
+        self.0.iter().rposition(|&known| known == address).or_else(|| {
+            (self.0.len() < MAX_BUFFERS).then(|| self.0.push(address))?;
+            Some(self.0.len() - 1)
+        })
+    }
+}
+
+/// How many of the steps can be cut into `rows`.
+fn count_by_rows(steps: &[Step], rows: usize) -> usize {
+    let (mut slots, mut regions) = (Slots::default(), Vec::<Region>::with_capacity(128));
+    let mut take = |step: &Step| {
+        let earlier = regions.len();
+        for (access, pitch) in step.accesses().iter().zip(step.pitches(rows)?) {
+            let known = slots.0.len();
+            let region = Region::new(slots.find(access)?, access, pitch, rows);
+            if region.slot < known && regions[..earlier].iter().any(|other| region.crosses(other)) {
+                return None;
+            }
+            regions.push(region);
+        }
+        Some(())
+    };
+    steps.iter().map_while(&mut take).count()
+}
+
+fn count_tiny(steps: &[Step]) -> usize {
+    let mut slots = Slots::default();
+    let fits = |step: &&Step| {
+        step.stage_work() <= TINY && step.accesses().iter().all(|own| slots.find(own).is_some())
+    };
+    steps.iter().take_while(fits).count()
+}
+
+/// The steps at the start that share a launch, if two or more can. `admits` may keep a step out.
+pub fn first(steps: &[Step], admits: impl Fn(&Step) -> bool) -> Option<Chain<'_>> {
+    let joins = |step: &&Step| {
+        step.lower_chain().is_some()
+            && step.lane() == steps[0].lane()
+            && step.stage_work() <= MAX_STEP_WORK
+            && admits(step)
+    };
+    let steps = &steps[..steps.iter().take_while(joins).count()];
+    if steps.len() < 2 {
+        return None;
+    }
+    let work = |count: usize| steps[..count].iter().map(Step::stage_work).sum::<u64>();
+    let tiny = count_tiny(steps);
+    let is_light = tiny == steps.len() && work(tiny) <= 2 * TINY;
+    let rows = steps.iter().find_map(Step::link).map(|link| link.rows).filter(|&rows| rows > 1);
+    let by_rows = rows.filter(|_| !is_light).map_or(0, |rows| count_by_rows(steps, rows));
+    let chain = match by_rows >= tiny || work(by_rows) > 4 * TINY {
+        true => Chain { steps: &steps[..by_rows], rows },
+        false => Chain { steps: &steps[..tiny], rows: None },
+    };
+    (chain.steps.len() > 1).then_some(chain)
+}
+
+/// Moves uploads before the stages that do not touch their cells, so that they cut no chain.
+pub fn hoist_uploads(steps: &mut [Step]) {
+    for place in 1..steps.len() {
+        let upload = &steps[place];
+        if matches!(upload.work, Work::Upload(_)) {
+            let passes =
+                |step: &&Step| step.lower_chain().is_some() && !step.conflicts_with(upload);
+            let passed = steps[..place].iter().rev().take_while(passes).count();
+            steps[place - passed..=place].rotate_right(1);
+        }
+    }
+}
