@@ -15,12 +15,18 @@
 #define JOIN_TOKENS(a, b) a##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define INLINE static inline __attribute__((always_inline))
-#define OUTLINE static __attribute__((noinline))
 
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define IS_CLANG_FOR_CPU 1
 #else
 #define IS_CLANG_FOR_CPU 0
+#endif
+
+// Without the width, clang may split the vectors of a function that is not passed any.
+#if IS_CLANG_FOR_CPU
+#define OUTLINE static __attribute__((noinline, min_vector_width(512)))
+#else
+#define OUTLINE static __attribute__((noinline))
 #endif
 
 #if WIDTH == 1

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use super::tape::{Access, Mode};
 use super::{Array, Device};
 use crate::cl::Buffer;
 use crate::dtype::DType;
@@ -24,9 +25,19 @@ pub struct Faults {
 pub struct Fault {
     pub(super) word: Arc<Buffer>,
     pub(super) layout: Layout,
-    pub(super) code: usize,
+    pub code: usize,
     /// False when the host has already checked the values, which saves a read later.
-    pub(super) possible: bool,
+    possible: bool,
+}
+
+impl Fault {
+    pub(super) fn mode(&self) -> Mode {
+        if self.possible { Mode::Update } else { Mode::Read }
+    }
+
+    pub fn access(&self) -> Access {
+        Access::new(Array::new(&self.word, &self.layout), self.mode())
+    }
 }
 
 impl Device {

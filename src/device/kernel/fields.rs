@@ -264,9 +264,8 @@ impl Field for Optional<'_> {
 
 impl Field for Fault {
     fn encode<'v>(&'v self, encoder: &mut Encoder<'v>) {
-        let mode = if self.possible { Mode::Update } else { Mode::Read };
         encoder.slots.push(Slot::Buffer(encoder.operands.len() as u32));
-        encoder.operands.push((Array::new(&self.word, &self.layout), mode));
+        encoder.operands.push((Array::new(&self.word, &self.layout), self.mode()));
         Value::encode(&self.code, encoder);
     }
 

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Access, Lower, LowerChain, Mode, Step, Work};
 use crate::cl::Buffer;
 use crate::dtype::DType;
-use crate::expr::{Input, MAX_ARITY, Op, arithmetic};
+use crate::expr::{Input, MAX_ARITY, Op};
 use crate::layout::{Axis, Grid, Relation, Walk, merge_axes};
 
 /// Longer kernels spill registers, compile slowly, and recur less often.
@@ -79,7 +79,7 @@ impl Step {
     }
 
     fn empty_map(lane: DType, count: usize, lower: Lower, lower_chain: Option<LowerChain>) -> Self {
-        let (grid, instructions) = (Grid::new(count), Vec::new());
+        let (grid, instructions) = (Grid::new(count), Vec::with_capacity(8));
         let group = Group { lane, grid, instructions, lower_chain, cost: 0, numbers: 0 };
         Self::new(Work::Map(group), lower, [])
     }
@@ -175,7 +175,7 @@ impl Step {
         let Work::Map(group) = &mut self.work else { unreachable!("it has a group") };
         (group.grid, group.numbers) = (grid, numbers);
         group.lower_chain = group.lower_chain.and(lower_chain);
-        group.cost += if op.table == &arithmetic::TABLE { 1 } else { 3 };
+        group.cost += op.cost.min(3);
         group.instructions.push(Instruction { op, out, inputs });
         true
     }

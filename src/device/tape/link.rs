@@ -13,13 +13,31 @@ pub const MAX_BUFFERS: usize = 64;
 /// Adding two elements that are in the cache takes as long as this many multiply-adds.
 const CACHED_ELEMENT_WORK: u64 = 4;
 
+/// Elements in a row of `Cut::Pieces`.
+pub const PIECE: usize = 4096;
+
+/// How the work of a stage is cut into rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    /// That many equal ones.
+    Rows(usize),
+    /// That many runs of `PIECE` elements, of which the last may be short.
+    Pieces(usize),
+}
+
+impl Cut {
+    pub fn rows(self) -> usize {
+        let (Self::Rows(rows) | Self::Pieces(rows)) = self;
+        rows
+    }
+}
+
 /// Steps that run as one launch.
 #[derive(Clone, Copy)]
 pub struct Chain<'a> {
     pub steps: &'a [Step],
-    /// Each step is cut into this many rows, and different rows share no cell that is written.
-    /// Without them, one work-item runs everything.
-    pub rows: Option<usize>,
+    /// Different rows share no cell that any step writes. Without a cut, one work-item runs all.
+    pub cut: Option<Cut>,
 }
 
 pub type LowerChain = fn(&Device, Chain, &mut Queue) -> Result<()>;
@@ -28,7 +46,7 @@ pub type LowerChain = fn(&Device, Chain, &mut Queue) -> Result<()>;
 #[derive(Clone, Copy)]
 pub struct Link {
     pub lower: LowerChain,
-    pub rows: usize,
+    pub cut: Cut,
     /// The most rows that are worth taking through a chain together.
     pub rows_at_once: usize,
     /// From one row's cells to the next's, for the first accesses. Zero if all rows use all cells.
@@ -76,14 +94,21 @@ impl Step {
         }
     }
 
-    /// The pitch of each access when a stage is cut into `rows`, if it can be.
-    pub fn pitches(&self, rows: usize) -> Option<SmallVec<[usize; 32]>> {
+    /// The pitch of each access when a stage is cut like that, if it can be.
+    pub fn pitches(&self, cut: Cut) -> Option<SmallVec<[usize; 32]>> {
         if let Some(link) = self.link() {
             let pitch = |i| link.pitches.get(i).copied().unwrap_or(0);
-            return (link.rows == rows).then(|| (0..self.accesses().len()).map(pitch).collect());
+            return (link.cut == cut).then(|| (0..self.accesses().len()).map(pitch).collect());
         }
-        let (size, step) = *self.loops().last()?;
-        let pitches = self.accesses().iter().map(|view| view.cells.stride_at(step) * (size / rows));
-        size.is_multiple_of(rows).then(|| pitches.collect())
+        let (step, length) = match (cut, &self.loops()[..]) {
+            (Cut::Rows(rows), &[.., (size, step)]) if size.is_multiple_of(rows) => {
+                (step, size / rows)
+            }
+            (Cut::Pieces(pieces), &[(size, step)]) if size.div_ceil(PIECE) == pieces => {
+                (step, PIECE)
+            }
+            _ => return None,
+        };
+        Some(self.accesses().iter().map(|view| view.cells.stride_at(step) * length).collect())
     }
 }

@@ -16,7 +16,7 @@ use crate::cl::Queue;
 use crate::cl::profile::Switch;
 use crate::error::Result;
 pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
-pub use link::{Chain, Link, LowerChain, MAX_BUFFERS, Stage};
+pub use link::{Chain, Cut, Link, LowerChain, MAX_BUFFERS, PIECE, Stage};
 pub use passes::chain::TINY;
 use passes::{FUSE, fuse};
 pub use passes::{GATHER_WRITES, PASSES};

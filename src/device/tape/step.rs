@@ -94,7 +94,7 @@ pub struct Step {
 
 impl Step {
     pub fn new(work: Work, lower: Lower, accesses: impl IntoIterator<Item = Access>) -> Self {
-        let mut step = Self { accesses: Vec::new(), work, lower, used: 0, written: 0 };
+        let mut step = Self { accesses: Vec::with_capacity(8), work, lower, used: 0, written: 0 };
         step.add_accesses(accesses);
         step
     }

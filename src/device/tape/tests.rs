@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::passes::{dead_stores, fuse, merge_sums, pair_products};
+use super::passes::{chain, dead_stores, fuse, merge_sums};
 use super::*;
 use crate::cl::Buffer;
-use crate::device::tiles::CpuGemm;
 use crate::dtype::DType;
 use crate::expr::{Input, Op, arithmetic};
 use crate::host::{Generator, Memory};
 use crate::layout::{Layout, Relation, Walk};
 
 const LEN: usize = 48;
+const ROWS: usize = 4;
 const ROOM: usize = 1024;
+const NO_CHAIN: LowerChain = |_, _, _| unreachable!("nothing is sent");
 const NO_KERNEL: Lower = |_, _, _| unreachable!("nothing is sent");
 
 /// Cells of one of a program's buffers.
@@ -26,6 +27,7 @@ type Cells = (usize, Layout);
 enum Statement {
     Map(&'static Op, Cells, Vec<Cells>),
     Sum([Cells; 3]),
+    /// Each row of the first follows from that row of the next two, and all of the last.
     Product([Cells; 4]),
     Upload(Cells),
     /// The host reads the cells.
@@ -34,7 +36,7 @@ enum Statement {
     Flush,
 }
 
-/// Which passes are on: a bit for each, in the order of `PASSES`.
+/// Which passes are on: a bit for each of the first four of `PASSES`.
 const ALL: usize = 15;
 
 struct Machine {
@@ -96,17 +98,25 @@ impl Machine {
             Statement::Map(op, out, inputs) => self.record_map(op, out, inputs),
             Statement::Sum(operands) => {
                 let [out, a, b] = layouts(operands);
-                let sum = Sum { layouts: [out, a.at_offset(0), b.at_offset(0)], alphas: vec![1.0] };
+                let layouts = [out, a.at_offset(0), b.at_offset(0)];
+                let sum = Sum { layouts, alphas: vec![1.0], link: None };
                 self.push(Work::Sum(Box::new(sum)), Mode::Update, operands);
             }
             Statement::Product(operands) => {
-                let blocks = CpuGemm { mr: 1, nv: 1, kc: 1, mc: 1, nc: 1 };
-                let product = Packed { layouts: layouts(operands), alpha: 1.0, beta: 1.0, blocks };
-                self.push(Work::Packed(vec![product]), Mode::Write, operands);
+                let pitch = |layout: Layout| layout.strides()[0] * (layout.sizes()[0] / ROWS);
+                let (cut, pitches) = (Cut::Rows(ROWS), layouts(operands).map(pitch));
+                let (lower, rows_at_once, is_product) = (NO_CHAIN, ROWS, true);
+                let link = Link { lower, cut, rows_at_once, pitches, work: 2 * TINY, is_product };
+                let stage = Stage { link, label: "", kind: 0, words: Default::default() };
+                self.push(Work::Stage(Box::new(stage)), Mode::Write, operands);
             }
             Statement::Upload(out) => {
                 let memory = Arc::new(Memory::zeroed(DType::Float, 0).unwrap());
-                self.push(Work::Upload(memory), Mode::Write, std::slice::from_ref(out));
+                self.push(
+                    Work::Upload(Box::new(Upload::new(memory))),
+                    Mode::Write,
+                    std::slice::from_ref(out),
+                );
             }
             Statement::Read(source) => {
                 self.push(Work::Transfer, Mode::Read, std::slice::from_ref(source));
@@ -122,7 +132,8 @@ impl Machine {
         let inputs =
             inputs.map(|((buffer, _), walk)| Input::Tensor((&self.buffers[*buffer], walk)));
         let (count, out) = (out.1.count(), (&self.buffers[out.0], &out.1.walk()));
-        let operation = Operation { op, lane: DType::Float, count, out, inputs: inputs.collect() };
+        let (inputs, lower_chain) = (inputs.collect(), Some(NO_CHAIN));
+        let operation = Operation { op, lane: DType::Float, count, out, inputs, lower_chain };
         let lone = Step::map(&operation, NO_KERNEL).expect("the cuts share a loop nest");
         let is_joined = self.passes & 1 != 0
             && (fuse::join_last(&mut self.tape, &operation, ROOM)
@@ -134,13 +145,28 @@ impl Machine {
 
     fn send(&mut self, flush: Flush) {
         let mut steps = std::mem::take(&mut self.tape);
-        for (bit, pass) in (1..).zip([merge_sums::run, dead_stores::run, pair_products::run]) {
+        for (bit, pass) in (1..).zip([merge_sums::run, dead_stores::run]) {
             if self.passes >> bit & 1 == 1 {
                 steps = pass(steps);
             }
         }
         let flush = if self.passes == 0 { Flush::All } else { flush };
-        schedule::drain(&mut steps, flush, |step| self.execute(step));
+        let (mut due, chains) = (schedule::due(&mut steps, flush), self.passes >> 3 == 1);
+        if chains {
+            chain::hoist_uploads(&mut due);
+        }
+        let mut rest = &due[..];
+        while !rest.is_empty() {
+            let alone = Chain { steps: &rest[..1], cut: None };
+            let Chain { steps, cut } = chain::first(rest, |_| chains).unwrap_or(alone);
+            // The last row goes through all steps before the others start.
+            let share = if cut.is_some() { 1 } else { ROWS };
+            for first in (0..ROWS).step_by(share).rev() {
+                steps.iter().for_each(|step| self.execute(step, first..first + share));
+            }
+            self.launches += 1;
+            rest = &rest[steps.len()..];
+        }
         self.tape = steps;
     }
 
@@ -161,17 +187,26 @@ impl Machine {
         }
     }
 
-    fn execute(&mut self, step: &Step) {
-        self.launches += 1;
+    fn multiply_row(&mut self, accesses: &[Access], row: usize) {
+        let [out, addend, a] = [0, 1, 2].map(|i| {
+            let length = accesses[i].cells.count() / ROWS;
+            cells_of(&accesses[i].cells).skip(row * length).take(length).collect::<Vec<_>>()
+        });
+        let mut all = self.digest(&accesses[3]);
+        for (access, cells) in accesses[1..].iter().zip([addend, a]) {
+            all = cells.iter().fold(all, |all, &cell| hash((all, *self.cell(access, cell))));
+        }
+        out.iter().for_each(|&cell| *self.cell(&accesses[0], cell) = hash((all, cell)));
+    }
+
+    fn execute(&mut self, step: &Step, rows: std::ops::Range<usize>) {
         let accesses = step.accesses();
         match &step.work {
-            Work::Map(group) => self.execute_group(group, accesses),
+            Work::Map(group) => self.execute_group(group, step, rows),
             Work::Sum(_) => {
                 accesses[1..].chunks(2).for_each(|factors| self.mix(&accesses[0], factors))
             }
-            Work::Packed(_) => {
-                accesses.chunks(4).rev().for_each(|own| self.mix(&own[0], &own[1..]))
-            }
+            Work::Stage(_) => rows.for_each(|row| self.multiply_row(accesses, row)),
             Work::Upload(_) | Work::Launch(_) => self.mix(&accesses[0], &[]),
             Work::Transfer => {
                 let digest = self.digest(&accesses[0]);
@@ -181,11 +216,14 @@ impl Machine {
     }
 
     /// As a fused kernel does, from the last element to the first.
-    fn execute_group(&mut self, group: &Group, views: &[Access]) {
-        for element in (0..group.grid.count()).rev() {
+    fn execute_group(&mut self, group: &Group, step: &Step, rows: std::ops::Range<usize>) {
+        let (views, length, loops) = (step.accesses(), group.grid.count() / ROWS, step.loops());
+        for element in (rows.start * length..rows.end * length).rev() {
             let cell_of = |view: &Access| {
-                let along = |(size, step)| element / step % size * view.cells.stride_at(step);
-                view.cells.offset + group.grid.loops().map(along).sum::<usize>()
+                let along = |(cell, rest), &(size, step): &(usize, usize)| {
+                    (cell + rest % size * view.cells.stride_at(step), rest / size)
+                };
+                loops.iter().fold((view.cells.offset, element), along).0
             };
             let load = |view: &Access| view.mode.reads().then(|| *self.cell(view, cell_of(view)));
             let mut values: Vec<Option<u64>> = views.iter().map(load).collect();
@@ -265,8 +303,10 @@ fn no_choice_of_passes_changes_a_result() {
     assert!(launches[1..].iter().all(|&saved| saved > 0), "a pass saved nothing: {launches:?}");
 }
 
+/// Without products, tiny steps would all be one chain, so that pass is then off.
 fn launches(program: &[Statement]) -> usize {
-    let machine = Machine::run(program, ALL);
+    let has_products = program.iter().any(|step| matches!(step, Statement::Product(_)));
+    let machine = Machine::run(program, if has_products { ALL } else { ALL / 2 });
     assert!(machine.outcome() == Machine::run(program, 0).outcome());
     machine.launches
 }
@@ -303,7 +343,16 @@ fn a_store_is_dead_only_if_all_of_it_is_replaced_unread() {
 }
 
 #[test]
-fn only_independent_products_pair() {
-    let product = |out, input| Statement::Product([out, input, 3, 4].map(whole));
-    assert_eq!([2, 0].map(|input| launches(&[product(0, 2), product(1, input)])), [1, 2]);
+fn products_share_a_launch_unless_a_row_needs_other_rows() {
+    let product = |out, a, b| Statement::Product([out, 4, a, b].map(whole));
+    let after_first = |[a, b]: [usize; 2]| launches(&[product(0, 2, 3), product(1, a, b)]);
+    assert_eq!([[2, 3], [0, 3], [2, 0]].map(after_first), [1, 1, 2]);
+}
+
+#[test]
+fn a_chain_takes_the_columns_of_its_rows_but_not_their_transpose() {
+    let product = Statement::Product([0, 1, 2, 3].map(whole));
+    let then =
+        |input: Cells| launches(&[product.clone(), add(columns(4, 0), input.clone(), input)]);
+    assert_eq!([then(columns(0, 4)), then((0, columns(0, 4).1.transpose(0, 1)))], [1, 2]);
 }

@@ -9,7 +9,7 @@ use crate::cl::Queue;
 use crate::device::Device;
 use crate::device::kernel::{Scalar, macros, record, words_of};
 use crate::device::settings::Fusion;
-use crate::device::tape::{Instruction, LowerChain, MAX_VIEWS, Step};
+use crate::device::tape::{Cut, Instruction, LowerChain, MAX_VIEWS, PIECE, Step};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::expr::{Input, Op, arithmetic, layers, math};
@@ -32,8 +32,6 @@ record! {
 
 /// Elements of each view that stay in the cache while all instructions run.
 const SEGMENT: usize = 256;
-/// The rows that a lone group is cut into have about this many elements.
-const LONE_ROW: usize = 4096;
 
 static COMMON_MATH: [&Op; 5] = [&math::EXP, &math::LOG, &math::LOG1P, &math::SIGMOID, &math::TANH];
 
@@ -70,8 +68,8 @@ pub fn defines(lane: DType, only_common: bool) -> String {
         + &macros([("SEGMENT", SEGMENT), ("MAX_VIEWS", MAX_VIEWS)])
 }
 
-/// Adds a group, with its elements cut into `rows`.
-pub(super) fn add<'a>(program: &mut Program<'a>, step: &'a Step, rows: usize) {
+/// Adds a group.
+pub(super) fn add<'a>(program: &mut Program<'a>, step: &'a Step, cut: Cut) {
     let (group, views, loops) = (step.group().expect("a group"), step.accesses(), step.loops());
     let (lane, count, instructions) = (group.lane, group.grid.count(), &group.instructions);
     let numbers: SmallVec<[Scalar; 64]> = (instructions.iter())
@@ -84,7 +82,7 @@ pub(super) fn add<'a>(program: &mut Program<'a>, step: &'a Step, rows: usize) {
     };
     let stage = MapStage {
         count,
-        per_row: count.div_ceil(rows).next_multiple_of(if count % rows == 0 { 1 } else { SEGMENT }),
+        per_row: if let Cut::Rows(rows) = cut { count / rows } else { PIECE },
         segment: if instructions.len() == 1 && is_dense() { count } else { SEGMENT },
         loops: loops.len(),
         views: views.len(),
@@ -119,8 +117,8 @@ pub(super) fn add<'a>(program: &mut Program<'a>, step: &'a Step, rows: usize) {
 pub fn send(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
     let (group, work) = (step.group().expect("a group"), step.stage_work());
     let (lane, rows, mut program) =
-        (group.lane, group.grid.count().div_ceil(LONE_ROW), Program::default());
-    add(&mut program, step, rows);
+        (group.lane, group.grid.count().div_ceil(PIECE), Program::default());
+    add(&mut program, step, Cut::Pieces(rows));
     let is_common = group.instructions.iter().all(|instruction| is_common(instruction.op, lane));
     let cut = [rows, rows_each(device, lane, rows, 2 * work, false), rows];
     program.send((device, queue), (lane, is_common), cut, work, || group.label())

@@ -1,8 +1,10 @@
 //! The CPU family's kernel for small work. It interprets a program of stages, so one compile serves
 //! all element-wise operations, small products and their neighbours, and one launch runs many.
 
+pub mod layers;
 pub mod map;
 pub mod product;
+pub mod total;
 
 use std::sync::Arc;
 
@@ -12,7 +14,7 @@ use crate::cl::{Buffer, Queue, Range};
 use crate::device::kernel::{
     Buffers, Constant, Define, Scratch, Tasks, Types, Value, kernel, macros, record, words_of,
 };
-use crate::device::tape::{Access, Chain, Link, MAX_BUFFERS, Stage, Step, TINY, Work};
+use crate::device::tape::{Access, Chain, Cut, Link, MAX_BUFFERS, Stage, Step, TINY, Work};
 use crate::device::{Device, Family};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -24,13 +26,17 @@ pub enum Kind {
     Product,
     VectorProduct,
     Pack,
+    Total,
+    Likelihood,
 }
 
-const KINDS: [(Kind, &str, &str); 4] = [
+const KINDS: &[(Kind, &str, &str)] = &[
     (Kind::Map, "run_map", "MapStage"),
     (Kind::Product, "run_product", "ProductStage"),
     (Kind::VectorProduct, "run_vector_product", "ProductStage"),
     (Kind::Pack, "run_pack", "ProductStage"),
+    (Kind::Total, "run_total", "TotalStage"),
+    (Kind::Likelihood, "run_likelihood", "LikelihoodStage"),
 ];
 
 const MAX_OPERANDS: usize = 6;
@@ -63,19 +69,26 @@ impl Define for Variant {
             + &macros(numbers)
             + &map::defines(self.lane, self.is_common)
             + &self.blocks.defines()
+            + &total::defines()
     }
 }
 
 record! {
     /// The structs that stages take.
     #[derive(Default)]
-    Stages { map: map::MapStage, product: product::ProductStage }
+    Stages {
+        map: map::MapStage,
+        product: product::ProductStage,
+        total: total::TotalStage,
+        likelihood: layers::LikelihoodStage,
+    }
 }
 
 kernel! {
     Kernel<'a>: "chain" in [
         "convert.cl", "copy/transpose8.cl", "chain/common.cl", "chain/product.cl",
-        "chain/vector_product.cl", "map/functions.cl", "chain/map.cl", "chain/chain.cl"
+        "chain/vector_product.cl", "chain/total.cl", "class_nll/common.cl", "chain/likelihood.cl",
+        "map/functions.cl", "chain/map.cl", "chain/chain.cl"
     ];
     defines { variant: Variant }
     arguments {
@@ -128,9 +141,9 @@ impl<'a> Program<'a> {
         self.words[start + 1] = (self.words.len() - start) as u32;
     }
 
-    fn add_step(&mut self, device: &Device, step: &'a Step, rows: usize) {
+    fn add_step(&mut self, device: &Device, step: &'a Step, cut: Cut) {
         match &step.work {
-            Work::Map(_) => map::add(self, step, rows),
+            Work::Map(_) => map::add(self, step, cut),
             Work::Sum(sum) => product::add_terms(self, device, sum, step.accesses()),
             Work::Stage(stage) => {
                 let operands: SmallVec<[_; MAX_OPERANDS]> = step.accesses().iter().collect();
@@ -183,12 +196,12 @@ fn label_of(step: &Step) -> String {
     }
 }
 
-fn lower(device: &Device, Chain { steps, rows }: Chain, queue: &mut Queue) -> Result<()> {
+fn lower(device: &Device, Chain { steps, cut }: Chain, queue: &mut Queue) -> Result<()> {
     let (lane, work) = (steps[0].lane(), steps.iter().map(Step::stage_work).sum());
     let mut program = Program { words: Vec::with_capacity(1024), ..Program::default() };
-    steps.iter().for_each(|step| program.add_step(device, step, rows.unwrap_or(1)));
+    steps.iter().for_each(|step| program.add_step(device, step, cut.unwrap_or(Cut::Rows(1))));
     let links = || steps.iter().filter_map(Step::link);
-    let cut = rows.map_or([i32::MAX as usize; 3], |rows| {
+    let shares = cut.map(Cut::rows).map_or([i32::MAX as usize; 3], |rows| {
         let each = rows_each(device, lane, rows, work, links().any(|link| link.is_product));
         [rows, each, links().map(|link| link.rows_at_once).max().unwrap_or(rows)]
     });
@@ -197,18 +210,25 @@ fn lower(device: &Device, Chain { steps, rows }: Chain, queue: &mut Queue) -> Re
         labels.dedup();
         labels.join(", ")
     };
-    program.send((device, queue), (lane, true), cut, work, label)
+    program.send((device, queue), (lane, true), shares, work, label)
 }
 
 /// For a step with a link.
 pub fn lower_alone(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
-    let rows = step.link().map(|link| link.rows);
-    lower(device, Chain { steps: std::slice::from_ref(step), rows }, queue)
+    let cut = step.link().map(|link| link.cut);
+    lower(device, Chain { steps: std::slice::from_ref(step), cut }, queue)
 }
 
 /// Rows that share only the accesses whose pitch is zero.
 pub fn link(rows: usize, pitches: [usize; 3], work: usize) -> Link {
-    Link { lower, rows, rows_at_once: rows, pitches, work: work as u64, is_product: false }
+    Link {
+        lower,
+        cut: Cut::Rows(rows),
+        rows_at_once: rows,
+        pitches,
+        work: work as u64,
+        is_product: false,
+    }
 }
 
 /// Records a stage, whose first operand is of the lane's type.

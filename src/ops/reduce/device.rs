@@ -11,7 +11,8 @@ use crate::expr::Combine;
 use crate::expr::reductions::{Accumulator, FIRST_MATCH, Growth};
 use crate::host;
 use crate::layout::{Dims, Layout};
-use crate::ops::Primitive;
+use crate::ops::chain::total::Terms;
+use crate::ops::{Primitive, Scale};
 use crate::view::{Place, View};
 
 kernel! {
@@ -150,6 +151,11 @@ pub fn reduce(reduce: &Reduce, device: &Device) -> Result<()> {
         let is_added_to = reduce.scale.beta != 0.0;
         return out.write_widened(is_added_to, |out| Reduce { out, ..*reduce }.run());
     }
+    let is_plain = out.count() == 1 && !reduce.root && reduce.scale == Scale::ONE;
+    let staged = is_plain.then(|| Terms::of(reduce.reduction, reduce.inputs, device)).flatten();
+    if let Some(terms) = staged.filter(|terms| terms.pieces() == 1) {
+        return terms.sum(out, reduce.divisor, device);
+    }
     let direct = plan(&terms, device, &out.layout);
     if !direct.fits(&out.layout) {
         return through_copies(reduce);
@@ -169,6 +175,11 @@ pub fn reduce(reduce: &Reduce, device: &Device) -> Result<()> {
 pub fn total(total: &Total, device: &Device) -> Result<f64> {
     let count = total.inputs[0].count();
     count_fits_kernels(count)?;
+    if let Some(terms) = Terms::of(total.reduction, total.inputs, device)
+        && let Some(sum) = terms.total(device)?
+    {
+        return Ok(sum);
+    }
     let one = Layout::contiguous(&Dims::from_elem(1, total.inputs[0].rank()), 0)?;
     let plan = plan(total, device, &one);
     if !plan.fits(&one) {

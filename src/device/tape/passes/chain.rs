@@ -6,11 +6,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::cl::Buffer;
-use crate::device::tape::{Access, Chain, MAX_BUFFERS, Step, Work};
+use crate::device::tape::{Access, Chain, Cut, MAX_BUFFERS, Step, Work};
 
 /// Multiply-adds that take less time than handing them to another core.
 pub const TINY: u64 = 1 << 19;
-/// A step beyond this gains nothing from company, and may have a better way to run alone.
+/// A product beyond this gains nothing from company, and a lone one is shared out better.
 const MAX_STEP_WORK: u64 = 1 << 25;
 
 /// The cells of an access, row by row: those from `start` up to `row_end`, moved on by `pitch` for
@@ -25,10 +25,14 @@ struct Region {
 }
 
 impl Region {
-    fn new(slot: usize, Access { cells, mode, .. }: &Access, pitch: usize, rows: usize) -> Self {
+    fn new(slot: usize, Access { cells, mode, .. }: &Access, pitch: usize, cut: Cut) -> Self {
         let span: usize = cells.axes.iter().map(|axis| (axis.size - 1) * axis.strides[0]).sum();
         let (start, end) = (cells.offset, cells.offset + span + 1);
-        Self { slot, writes: mode.writes(), pitch, start, row_end: end - (rows - 1) * pitch, end }
+        let row_end = match cut {
+            Cut::Rows(rows) => end - (rows - 1) * pitch,
+            Cut::Pieces(_) => start + pitch.max(1),
+        };
+        Self { slot, writes: mode.writes(), pitch, start, row_end, end }
     }
 
     /// Whether one row may write a cell that another row uses.
@@ -56,14 +60,14 @@ impl Slots {
     }
 }
 
-/// How many of the steps can be cut into `rows`.
-fn count_by_rows(steps: &[Step], rows: usize) -> usize {
+/// How many of the steps can be cut like that.
+fn count_by_rows(steps: &[Step], cut: Cut) -> usize {
     let (mut slots, mut regions) = (Slots::default(), Vec::<Region>::with_capacity(128));
     let mut take = |step: &Step| {
         let earlier = regions.len();
-        for (access, pitch) in step.accesses().iter().zip(step.pitches(rows)?) {
+        for (access, pitch) in step.accesses().iter().zip(step.pitches(cut)?) {
             let known = slots.0.len();
-            let region = Region::new(slots.find(access)?, access, pitch, rows);
+            let region = Region::new(slots.find(access)?, access, pitch, cut);
             if region.slot < known && regions[..earlier].iter().any(|other| region.crosses(other)) {
                 return None;
             }
@@ -87,7 +91,8 @@ pub fn first(steps: &[Step], admits: impl Fn(&Step) -> bool) -> Option<Chain<'_>
     let joins = |step: &&Step| {
         step.lower_chain().is_some()
             && step.lane() == steps[0].lane()
-            && step.stage_work() <= MAX_STEP_WORK
+            && (step.stage_work() <= MAX_STEP_WORK
+                || !step.link().is_some_and(|link| link.is_product))
             && admits(step)
     };
     let steps = &steps[..steps.iter().take_while(joins).count()];
@@ -97,11 +102,11 @@ pub fn first(steps: &[Step], admits: impl Fn(&Step) -> bool) -> Option<Chain<'_>
     let work = |count: usize| steps[..count].iter().map(Step::stage_work).sum::<u64>();
     let tiny = count_tiny(steps);
     let is_light = tiny == steps.len() && work(tiny) <= 2 * TINY;
-    let rows = steps.iter().find_map(Step::link).map(|link| link.rows).filter(|&rows| rows > 1);
-    let by_rows = rows.filter(|_| !is_light).map_or(0, |rows| count_by_rows(steps, rows));
+    let cut = steps.iter().find_map(Step::link).map(|link| link.cut).filter(|cut| cut.rows() > 1);
+    let by_rows = cut.filter(|_| !is_light).map_or(0, |cut| count_by_rows(steps, cut));
     let chain = match by_rows >= tiny || work(by_rows) > 4 * TINY {
-        true => Chain { steps: &steps[..by_rows], rows },
-        false => Chain { steps: &steps[..tiny], rows: None },
+        true => Chain { steps: &steps[..by_rows], cut },
+        false => Chain { steps: &steps[..tiny], cut: None },
     };
     (chain.steps.len() > 1).then_some(chain)
 }
