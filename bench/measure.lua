@@ -68,14 +68,14 @@ end
 
 -- Fills the kernel cache, so that the compiler's memory is not counted.
 local function rehearse(row, folder, workers)
-  local rehearsal = fastest('cltorch', row, folder, workers).worker
+  local rehearsal = fastest(row.side, row, folder, workers).worker
   time(rehearsal, row.calls * 2)
   rehearsal:stop()
 end
 
 local function interleave(row, folder, workers)
   if row.whole then rehearse(row, folder, workers) end
-  local ours = fastest('cltorch', row, folder, workers)
+  local ours = fastest(row.side, row, folder, workers)
   local theirs = fastest(row.peer, row, folder, workers)
   local ratios = {}
   for round = 1, row.rounds do
@@ -105,15 +105,19 @@ local function interleave(row, folder, workers)
   }
 end
 
--- Calls job(folder, workers), and then stops the workers that it listed.
-local function withWorkers(job)
+---Calls the job, and then stops the workers that it listed.
+---@generic T
+---@param job fun(folder: string, workers: bench.Worker[]): T
+---@return T
+function measure.withWorkers(job)
   return shell.withFolder(function(folder)
     local workers = {}
     local ok, result = pcall(job, folder, workers)
     for _, worker in ipairs(workers) do
       worker:stop()
     end
-    return ok and result or error(result, 0)
+    if not ok then error(result, 0) end
+    return result
   end)
 end
 
@@ -121,7 +125,7 @@ end
 ---@param row bench.Row
 ---@return table result
 function measure.row(row)
-  return withWorkers(function(folder, workers)
+  return measure.withWorkers(function(folder, workers)
     return interleave(row, folder, workers)
   end)
 end
@@ -131,11 +135,11 @@ end
 ---@param large bench.Row
 ---@return {name: string, time: bench.Spread, memory: number?, compiled: boolean}
 function measure.growth(small, large)
-  return withWorkers(function(folder, workers)
+  return measure.withWorkers(function(folder, workers)
     local both, ratios, bytes, compiled = {}, {}, {}, false
     for i, row in ipairs { small, large } do
       paths.mkdir(folder .. '/' .. i)
-      both[i] = fastest('cltorch', row, folder .. '/' .. i, workers)
+      both[i] = fastest(row.side, row, folder .. '/' .. i, workers)
     end
     for round = 1, small.rounds do
       ratios[round] = 1 / time(both[1].worker, small.calls) * time(both[2].worker, small.calls)

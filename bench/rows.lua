@@ -5,21 +5,26 @@ local sides = require 'bench.sides'
 ---@class bench.Row
 ---@field name string
 ---@field group? string rows of one group share a bar of the chart
+---@field side 'cltorch'|'host' whether ours runs on the device or on the host
 ---@field peer string
 ---@field target number our speed over the peer's
 ---@field work (string|number)[] a function in work/, and its arguments
 ---@field calls integer in a round, of which the median counts
 ---@field rounds integer
 ---@field tolerance number a share of the answer's largest value
----@field whole? boolean a training script, whose launches and memory are printed too
+---@field whole? boolean a network, whose launches and memory are printed too
 ---@field gigaflop? number
 ---@field variables? string[] for both sides
 ---@field absence? string|false why it cannot run here
 
-local DEFAULTS = { __index = { calls = 5, rounds = 7, tolerance = 1e-4 } }
+local DEFAULTS = { __index = { side = 'cltorch', calls = 5, rounds = 7, tolerance = 1e-4 } }
 
-local AVX2 =
-  { 'OPENBLAS_CORETYPE=Haswell', 'POCL_LLVM_CPU_NAME=haswell', 'POCL_KERNELLIB_NAME=avx2' }
+local AVX2 = {
+  'OPENBLAS_CORETYPE=Haswell',
+  'POCL_LLVM_CPU_NAME=haswell',
+  'POCL_KERNELLIB_NAME=avx2',
+  'CLTORCH_SIMD=avx2',
+}
 
 local SMALL_PRODUCTS = { { 50, 512, 128, 'NT' }, { 50, 128, 512, 'NN' }, { 512, 128, 50, 'TN' } }
 
@@ -32,8 +37,13 @@ end
 -- `scaled(size, n)` is one of n sizes whose product gives the row's arithmetic.
 local function addPrograms(add, scaled)
   local batch = scaled(50)
-  add('char-rnn iteration', 'Torch7', 2, { 'char_rnn', batch }, {
+  add('char-rnn iteration', 'Torch7', 3, { 'char_rnn', batch }, {
     whole = true,
+    tolerance = 1e-3,
+    absence = charRnnAbsence(),
+  })
+  add('char-rnn on the host', 'Torch7', 1.5, { 'char_rnn', batch }, {
+    side = 'host',
     tolerance = 1e-3,
     absence = charRnnAbsence(),
   })
@@ -46,7 +56,12 @@ local function addPrograms(add, scaled)
     calls = 3,
     rounds = 5,
   })
-  add('ResNet-18 inference', 'PyTorch', 0.8, { 'resnet', scaled(8) }, { calls = 3, rounds = 5 })
+  add('ResNet-18 inference', 'PyTorch', 1, { 'resnet', scaled(8) }, { calls = 3, rounds = 5 })
+  local function network(name, work)
+    add(name, 'Torch7', 2, work, { whole = true, calls = 1, rounds = 5, tolerance = 1e-2 })
+  end
+  network('ResNet-18 training', { 'resnet_step', scaled(8) })
+  network('VGG, gradient of the image', { 'vgg', scaled(128, 2) })
 end
 
 local function addProducts(add, scaled)
@@ -55,30 +70,33 @@ local function addProducts(add, scaled)
     row.gigaflop = 2e-9 * m * n * k * repeats
     add(name, peer, target, { 'mm', m, n, k, order, repeats }, row)
   end
-  local function squares(peer, target, effort)
-    for _, n in ipairs { 512, 1000, 1024, 2048 } do
-      for _, order in ipairs { 'NN', 'NT', 'TN', 'TT' } do
-        local row = effort(n)
-        row.group = 'mm, 512 to 2048'
-        product(('mm %d %s'):format(n, order), peer, target, { n, n, n }, order, 1, row)
-      end
-    end
+  local function square(n, order, side, variables)
+    local suffix = (side == 'host' and ', host' or '') .. (variables and ', AVX2' or '')
+    product(('mm %d %s%s'):format(n, order, suffix), 'OpenBLAS', 0.95, { n, n, n }, order, 1, {
+      side = side,
+      group = 'mm, 512 to 2048' .. suffix,
+      calls = n > 1024 and 3 or n > 640 and 5 or 21,
+      variables = variables,
+      absence = variables and not sides.hasAvx512 and 'without AVX-512 they repeat other rows',
+    })
   end
 
-  squares('OpenBLAS', 0.9, function(n)
-    return { calls = n > 1024 and 3 or n > 512 and 5 or 21, rounds = 11 }
-  end)
-  product('mm 1024 NN, AVX2', 'OpenBLAS', 0.8, { 1024, 1024, 1024 }, 'NN', 1, {
-    variables = AVX2,
-    absence = not sides.hasAvx512 and 'without AVX-512 it is the same as mm 1024 NN',
-  })
+  for _, side in ipairs { 'cltorch', 'host' } do
+    for _, n in ipairs { 512, 640, 1024, 2048 } do
+      for _, order in ipairs { 'NN', 'NT', 'TN', 'TT' } do
+        square(n, order, side)
+      end
+      square(n, 'NN', side, AVX2)
+    end
+  end
   for _, small in ipairs(SMALL_PRODUCTS) do
     local name = ('mm %dx%dx%d %s'):format(unpack(small))
     product(name, 'OpenBLAS', 0.8, small, small[4], 200, { group = "char-rnn's three products" })
   end
-  squares('CLBlast', 5, function(n)
-    return { calls = n > 512 and 1 or 7, rounds = n > 1024 and 2 or 3 }
-  end)
+  for _, order in ipairs { 'NN', 'NT', 'TN', 'TT' } do
+    local row = { group = 'mm 1024', calls = 1, rounds = 3 }
+    product('mm 1024 ' .. order, 'CLBlast', 5, { 1024, 1024, 1024 }, order, 1, row)
+  end
 end
 
 local function addVectors(add, scaled)

@@ -1,7 +1,7 @@
 -- Times cltorch beside its peers, interleaved in one run:  make bench
 
 local root = paths.dirname(paths.dirname(paths.thisfile()))
-package.path = root .. '/?.lua;' .. package.path
+package.path = root .. '/?.lua;' .. root .. '/?/init.lua;' .. package.path
 
 local cjson = require 'cjson'
 local cltorch = require 'cltorch'
@@ -10,6 +10,7 @@ local outputs = paths.dofile('../examples/support/outputs.lua')
 local ranks = require 'bench.ranks'
 local sides = require 'bench.sides'
 local startup = require 'bench.startup'
+local sweep = require 'bench.sweep'
 
 local MEGABYTE = 2 ^ 20
 
@@ -98,7 +99,7 @@ local function listJobs(results, scale)
     table.insert(jobs, { name = name, absence = absence, run = run })
   end
   addStartup("start: require 'cltorch'", 0.03, startup.require)
-  addStartup('start: char-rnn, cold cache', 15, startup.cold, rows[1].absence)
+  addStartup('start: char-rnn, cold cache', 5, startup.cold, rows[1].absence)
   local function runRanks()
     results.ranks = ranks.measure(scale)
     local ratio, share = results.ranks.ratio, results.ranks.share
@@ -136,9 +137,69 @@ local function listGrowthJobs(results, scale, factor)
   return jobs
 end
 
+local function printSummary(comparison, summary)
+  local meets = summary.mean >= comparison.mean and summary.worst >= comparison.floor
+  say(
+    '%-8s over %-8s mean %.2fx, %d of %d rows under 0.9x, worst %.2fx (%s): %s %gx and %gx',
+    comparison.place,
+    comparison.peer,
+    summary.mean,
+    summary.slower,
+    summary.count,
+    summary.worst,
+    summary.worstRow,
+    meets and 'meets' or 'BELOW',
+    comparison.mean,
+    comparison.floor
+  )
+end
+
+local function skip(results, name, reason)
+  results.skipped[reason] = results.skipped[reason] or {}
+  table.insert(results.skipped[reason], name)
+end
+
+-- Returns whether any row matched.
+local function runSweep(results, pattern)
+  local names, comparisons, heading = {}, {}, ''
+  for _, name in ipairs(sweep.names()) do
+    if ('sweep ' .. name):find(pattern) then names[#names + 1] = name end
+  end
+  for _, comparison in ipairs(#names > 0 and sweep.COMPARISONS or {}) do
+    local absence = sides.absence(comparison.peer)
+    if absence then
+      skip(results, "the sweep's column " .. comparison.name, absence)
+    else
+      comparisons[#comparisons + 1], heading =
+        comparison, heading .. ('%9s'):format(comparison.name)
+    end
+  end
+  if #comparisons == 0 then return #names > 0 end
+
+  say('\n%-46s%s', 'The sweep', heading)
+  sweep.run(names, comparisons, function(row, name, problem)
+    results.failed['sweep ' .. name] = problem
+    if not row then return say('FAILED %s: %s', name, problem) end
+    table.insert(results.sweep, row)
+    local line = ('%-46s'):format(name)
+    for _, comparison in ipairs(comparisons) do
+      local ratio = row.ratios[comparison.name]
+      line = line .. (ratio and ('%7.2fx%s'):format(ratio, ratio < 0.9 and '!' or ' ') or '')
+    end
+    say('%s', line)
+  end)
+  for _, comparison in ipairs(comparisons) do
+    local summary = sweep.summary(results.sweep, comparison)
+    results.summaries[comparison.name] = summary
+    if summary then printSummary(comparison, summary) end
+  end
+  return true
+end
+
 local function runJobs(options)
   local device = cltorch.getDeviceProperties(cltorch.getDevice())
   local results = { rows = {}, startup = {}, growth = {}, skipped = {}, failed = {} }
+  results.sweep, results.summaries = {}, {}
   results.device, results.platform = device.deviceName, device.platformVersion
   results.cores, results.scale = sides.cores, options.scale
   say('Device: %s, %d cores\n%s', results.device, results.cores, results.platform)
@@ -153,8 +214,7 @@ local function runJobs(options)
       matched = true
       local absence = job.absence or (job.peer and sides.absence(job.peer))
       if absence then
-        results.skipped[absence] = results.skipped[absence] or {}
-        table.insert(results.skipped[absence], job.name)
+        skip(results, job.name, absence)
       else
         local ok, problem = pcall(job.run)
         results.failed[job.name] = not ok and problem or nil
@@ -162,6 +222,9 @@ local function runJobs(options)
       end
     end
   end
+  -- The sweep has one size.
+  local isPlain = options.growth == 0 and options.scale == 1
+  matched = (isPlain and runSweep(results, options.only)) or matched
   if not matched then error(("no row matches '%s'"):format(options.only), 0) end
   return results
 end

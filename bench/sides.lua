@@ -7,7 +7,7 @@ local ROOT = paths.dirname(paths.dirname(paths.thisfile())) .. '/'
 local CLTH, WORKER = ROOT .. 'bin/clth', ROOT .. 'bench/worker.lua'
 local PYTHON, TORCH7 = os.getenv('PYTHON') or 'python3', os.getenv('TORCH7')
 
-local sides = { CLTH = CLTH }
+local sides = { CLTH = CLTH, PYTHON = PYTHON }
 
 local cores = tonumber(shell.output { 'nproc' })
   or tonumber(shell.output { 'getconf', '_NPROCESSORS_ONLN' })
@@ -37,6 +37,7 @@ end
 ---@type table<string, bench.SideKind>
 local KINDS = {
   cltorch = { command = { CLTH, WORKER }, settings = { default = { {} } } },
+  host = { command = { CLTH, WORKER }, settings = { default = { {} } } },
   OpenBLAS = {
     command = { CLTH, WORKER },
     settings = { default = { threads(1, cores), threads(1, 1) } },
@@ -54,7 +55,10 @@ local KINDS = {
   Torch7 = {
     command = { TORCH7, WORKER },
     -- With both at once, the two pools of threads fight for the cores.
-    settings = { default = { threads(1, 1), threads(1, cores), threads(cores, 1) } },
+    settings = {
+      default = { threads(1, 1), threads(1, cores), threads(cores, 1) },
+      sweep = { threads(1, cores), threads(cores, 1) },
+    },
     find = function()
       if not TORCH7 then return nil, "TORCH7 does not name Torch7's th" end
       local code = "require 'nn' print('present') os.exit()"
@@ -95,6 +99,18 @@ end
 function sides.settings(name, row)
   local settings = KINDS[name].settings
   return settings[row.work[1]] or settings.default
+end
+
+---@param name string
+---@return string[][]
+function sides.sweepSettings(name)
+  return sides.settings(name, { work = { 'sweep' } })
+end
+
+---@param name string
+---@return string path
+function sides.interpreter(name)
+  return KINDS[name].command[1]
 end
 
 ---@param name string

@@ -9,15 +9,15 @@
 --              facts, and exits
 --   facts      the same, without the result
 
-require 'sys'
-
 local root = arg[0]:match('^(.*[/\\])') or './'
 package.path = root .. '../?.lua;' .. package.path
 
 local floats = require 'bench.floats'
+local settle = require 'bench.settle'
 
 local MODULES = {
   cltorch = { 'tensors', 'networks', 'scripts' },
+  host = { 'tensors', 'networks', 'scripts' },
   Torch7 = { 'tensors', 'networks', 'scripts' },
   OpenBLAS = { 'openblas' },
   CLBlast = { 'clblast' },
@@ -71,15 +71,6 @@ local function openWork(name, words)
     if open then return open(side, unpack(words)) end
   end
   error(('%s has no work called %s'):format(side.name, name))
-end
-
--- Idle threads of a BLAS spin for a while, and would take cores from the other side.
-local function settle()
-  for _ = 1, 50 do
-    local before = os.clock()
-    sys.sleep(0.01)
-    if os.clock() - before < 0.002 then return end
-  end
 end
 
 local function reply(text)

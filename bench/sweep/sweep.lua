@@ -1,6 +1,7 @@
 -- Times everyday Torch7 work, one row a line: name, seconds, and a checksum of the result.
 --   clth sweep.lua cl|float|double [PATTERN]      th sweep.lua float|double [PATTERN]
--- `compare.py` runs it on both sides and prints the ratios. SWEEP_ROWS names a file of other rows.
+-- With `-` for a pattern it serves `init.lua`, which names a row on each line of the input, and
+-- `sweep.lua list` prints the names. SWEEP_ROWS names a file of other rows.
 
 require 'nn'
 local place, only = arg[1], arg[2]
@@ -46,25 +47,50 @@ local function seconds(run)
   return timer:time().real, result
 end
 
+local function measure(row)
+  torch.manualSeed(1)
+  local run = row.prepare()
+  local least, result = seconds(run)
+  local checksum = type(result) == 'number' and result or result:double():abs():sum()
+  local spent = 0
+  for round = 1, 12 do
+    local time = seconds(run)
+    least, spent = math.min(least, time), spent + time
+    if round >= 3 and spent > 0.4 then break end
+  end
+  return ('%.6g\t%.6g'):format(least, checksum)
+end
+
+local function lineOf(row)
+  local ok, text = pcall(measure, row)
+  collectgarbage()
+  return row.name
+    .. '\t'
+    .. (ok and text or 'failed\t' .. tostring(text):gsub('%s+', ' '):sub(1, 100))
+end
+
+local function say(line)
+  io.stdout:write(line, '\n')
+  io.stdout:flush()
+end
+
+local byName = {}
 for _, row in ipairs(rows) do
-  if not only or row.name:find(only) then
-    torch.manualSeed(1)
-    local ok, message = pcall(function()
-      local run = row.prepare()
-      local least, result = seconds(run)
-      local checksum = type(result) == 'number' and result or result:double():abs():sum()
-      local spent = 0
-      for round = 1, 12 do
-        local time = seconds(run)
-        least, spent = math.min(least, time), spent + time
-        if round >= 3 and spent > 0.4 then break end
-      end
-      io.write(('%s\t%.6g\t%.6g\n'):format(row.name, least, checksum))
-    end)
-    if not ok then
-      io.write(row.name, '\tfailed\t', tostring(message):gsub('%s+', ' '):sub(1, 100), '\n')
-    end
-    io.flush()
-    collectgarbage()
+  byName[row.name] = row
+  if place == 'list' then
+    say(row.name)
+  elseif only ~= '-' and row.name:find(only or '') then
+    say(lineOf(row))
+  end
+end
+
+if only == '-' then
+  local settle = dofile(here .. '../settle.lua')
+  say('@ready')
+  for name in io.stdin:lines() do
+    if not byName[name] then break end
+    local line = lineOf(byName[name])
+    settle()
+    say('@' .. line)
   end
 end

@@ -73,4 +73,48 @@ function networks.resnet(side, batch)
   }
 end
 
+function networks.resnet_step(side, batch)
+  loadLayers(side)
+  local net = dofile(side.root .. 'examples/support/resnet.lua')(1000)
+  seed(net, {})
+  net = side.place(net)
+  local input = side.place(operands.random(batch, 3, 224, 224))
+  local gradOutput = side.place(operands.random(batch, 1000))
+  return {
+    run = function()
+      net:zeroGradParameters()
+      net:forward(input)
+      net:backward(input, gradOutput)
+      net:updateParameters(1e-6)
+    end,
+    answer = function()
+      return net.output
+    end,
+  }
+end
+
+-- The first layers of VGG, and the gradient that style transfer takes through them.
+function networks.vgg(side, size)
+  loadLayers(side)
+  local net, from = nn.Sequential(), 3
+  for _, to in ipairs { 64, 64, 0, 128, 128, 0, 256, 256, 0, 512 } do
+    if to == 0 then
+      net:add(nn.SpatialMaxPooling(2, 2, 2, 2))
+    else
+      net:add(nn.SpatialConvolution(from, to, 3, 3, 1, 1, 1, 1)):add(nn.ReLU(true))
+      from = to
+    end
+  end
+  net = side.place(net)
+  local input = side.place(operands.random(3, size, size))
+  return {
+    run = function()
+      net:updateGradInput(input, net:forward(input):clone())
+    end,
+    answer = function()
+      return net.output
+    end,
+  }
+end
+
 return networks

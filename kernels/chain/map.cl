@@ -61,7 +61,10 @@ OUTLINE void stage_in(global scalar *to, uint type, global const uchar *buffer, 
   }
   if (type == OWN_TYPE) {
     global const scalar *from = (global const scalar *)buffer + cell;
-    PLAIN_LOOP for (; i < n; i++) to[i] = from[(size_t)i * stride];
+    PLAIN_LOOP for (; i < n; i += WIDTH) {
+      store_whole(load(from + (size_t)i * stride, stride, n - i), to + i);
+    }
+    return;
   }
   PLAIN_LOOP for (; i < n; i++) to[i] = read_as(type, buffer, cell + (size_t)i * stride);
   // The spare lanes get ordinary numbers.
@@ -72,7 +75,9 @@ OUTLINE void stage_out(global const scalar *from, uint type, global uchar *buffe
                        uint stride, uint n) {
   if (type == OWN_TYPE) {
     global scalar *to = (global scalar *)buffer + cell;
-    PLAIN_LOOP for (size_t i = 0; i < n; i++) to[i * stride] = from[i];
+    PLAIN_LOOP for (size_t i = 0; i < n; i += WIDTH) {
+      store(load_whole(from + i), to + i * stride, stride, n - i);
+    }
   } else {
     PLAIN_LOOP for (size_t i = 0; i < n; i++) write_as(type, from[i], buffer, cell + i * stride);
   }

@@ -28,6 +28,16 @@ test('a row runs beside its peer, and absent peers are named', function()
   end)
 end)
 
+test('the sweep compares each side with its peer', function()
+  check.withFolder(function(folder)
+    local output, status = bench(folder, check.clth, "--only 'sweep tensor/bmm of'")
+    assert(status == 0, output)
+    check.matches(output, 'tensor/bmm of vectors +[%d.]+x!? +[%d.]+x!? +[%d.]+x')
+    check.matches(output, 'double +over Torch7 +mean [%d.]+x, %d of 1 rows')
+    check.matches(output, "Skipped the sweep's column PyTorch")
+  end)
+end)
+
 test('a product agrees with OpenBLAS', function()
   if not libraries.load('OpenBLAS') then check.skip('OpenBLAS is not installed') end
   check.withFolder(function(folder)

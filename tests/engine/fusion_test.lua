@@ -1,12 +1,7 @@
 local test, check = ...
+local counting = dofile(check.root .. '/tests/engine/support/counting.lua')
 
-local function counted(name, body)
-  cltorch.synchronize()
-  local before = cltorch.getStats()[name]
-  body()
-  cltorch.synchronize()
-  return cltorch.getStats()[name] - before
-end
+local counted, onCpu = counting.counted, counting.onCpu
 
 local function chain(x, y, scale)
   x:mul(scale):add(y):tanh():cmul(y):add(1):sqrt():clamp(0, 9):neg()
@@ -31,9 +26,9 @@ test('a chain of 8 is one launch once warm, at any size and with any numbers', f
   )
 end)
 
-local LAUNCHES_OF_TWO_CHAINS = [[
+local LAUNCHES_OF_THREE_RUNS = [[
   local x = torch.ClTensor { 1, 2, 3 }
-  for _ = 1, 2 do
+  for _ = 1, 3 do
     local before = cltorch.getStats().launches
     x:add(1):mul(2):neg()
     cltorch.synchronize()
@@ -41,10 +36,13 @@ local LAUNCHES_OF_TWO_CHAINS = [[
   end
 ]]
 
-for mode, launches in pairs { ['0'] = '3 3 ', ['1'] = '3 1 ', always = '1 1 ' } do
+-- A GPU's second run starts the compile.
+local EXPECTED = { ['0'] = '3 3 3 ', ['1'] = onCpu and '1 1 1 ' or '3 3 1 ', always = '1 1 1 ' }
+
+for mode, launches in pairs(EXPECTED) do
   test('CLTORCH_FUSION=' .. mode, function()
     check.equal(
-      { check.script(LAUNCHES_OF_TWO_CHAINS, 'CLTORCH_FUSION=' .. mode) },
+      { check.script(LAUNCHES_OF_THREE_RUNS, 'CLTORCH_FUSION=' .. mode) },
       { launches, 0 }
     )
   end)
@@ -65,21 +63,25 @@ end
 
 -- Each program has groups of its own to compile, so `src/device/tape/tests.rs` tries the many.
 test('random programs on aliasing views give the same bits unfused and fused', function()
-  local launches = randomPrograms('1', '1 5 fuse')
+  local launches = randomPrograms('always', '1 5 fuse')
   assert(launches.all < 0.8 * launches.none, 'the programs must really fuse')
 end)
 
 test('2,000 random programs give the same bits with and without the other passes', function()
-  local launches = randomPrograms('1', '1 2000 mergeSums dropDeadStores pairProducts')
+  local launches = randomPrograms('1', '1 2000 mergeSums dropDeadStores chain gatherWrites')
   assert(launches.mergeSums < launches.none and launches.dropDeadStores < launches.none)
   assert(launches.all < launches.mergeSums)
 end)
 
 test('passes are known by name', function()
-  check.equal(
-    cltorch.getPasses(),
-    { fuse = true, mergeSums = true, dropDeadStores = true, pairProducts = true }
-  )
+  check.equal(cltorch.getPasses(), {
+    fuse = true,
+    mergeSums = true,
+    dropDeadStores = true,
+    chain = true,
+    pairProducts = true,
+    gatherWrites = true,
+  })
   check.raises("no pass 'fusion'; they are fuse, ", cltorch.setPass, 'fusion', false)
 end)
 
@@ -122,7 +124,7 @@ test('products added to one matrix share a launch, and see the values of their t
       bias:addmv(a:t(), b[2])
     end
   end)
-  check.equal({ launches, flat }, { 2, { 165, 110, 385, 220, 40, 60 } })
+  check.equal({ launches, flat }, { onCpu and 1 or 2, { 165, 110, 385, 220, 40, 60 } })
 
   local changes = {
     function()

@@ -36,8 +36,7 @@ local function sameBits(code)
   return { plain.launches, eager.launches }
 end
 
-local onCpu = (os.getenv('CLTORCH_KERNELS') or cltorch.getDeviceProperties(1).deviceType):lower()
-  == 'cpu'
+local onCpu = dofile(check.root .. '/tests/engine/support/counting.lua').onCpu
 
 test('a factor that is used again gives the same bits, however it was last written', function()
   sameBits([[

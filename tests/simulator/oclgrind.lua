@@ -11,9 +11,8 @@ local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-
 local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinline'", gpu = '' }
 
 -- Kernels that a family has no use for.
-local UNUSED =
-  { cpu = { scatter_sorted = true }, gpu = { lstm = true, pack_factor = true, gemm_packed = true } }
-for _, name in ipairs { 'route', 'sort_few', 'sort_rows' } do
+local UNUSED = { cpu = { scatter_sorted = true, class_nll = true }, gpu = {} }
+for _, name in ipairs { 'chain', 'lstm', 'route', 'sort_few', 'sort_rows' } do
   UNUSED.gpu[name] = true
 end
 
@@ -70,9 +69,14 @@ for _, family in ipairs { 'cpu', 'gpu' } do
   end)
 
   test(('the unfused kernel of the %s family'):format(family), function()
-    check.matches(tour(family, 'CLTORCH_FUSION=0', 'elementwise'), 'elementwise')
+    local log = tour(family, 'CLTORCH_FUSION=0', 'elementwise')
+    check.matches(log, family == 'cpu' and 'chain' or 'elementwise')
   end)
 end
+
+test('chains of stages', function()
+  check.matches(tour('cpu', 'CLTORCH_FUSION=1', 'chains'), 'chain')
+end)
 
 test(
   'every kernel on a laptop GPU of 2012, whose kernels allow smaller groups than it does',

@@ -3,6 +3,11 @@
 use crate::device::kernel::record;
 
 record! {
+    #[derive(Default)]
+    SoftmaxStage { rows: usize, length: usize, logarithm: bool, gradient: bool }
+}
+
+record! {
     /// Of a negative log-likelihood.
     #[derive(Default)]
     Batch {

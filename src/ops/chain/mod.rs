@@ -27,6 +27,7 @@ pub enum Kind {
     VectorProduct,
     Pack,
     Total,
+    Softmax,
     Likelihood,
 }
 
@@ -36,6 +37,7 @@ const KINDS: &[(Kind, &str, &str)] = &[
     (Kind::VectorProduct, "run_vector_product", "ProductStage"),
     (Kind::Pack, "run_pack", "ProductStage"),
     (Kind::Total, "run_total", "TotalStage"),
+    (Kind::Softmax, "run_softmax", "SoftmaxStage"),
     (Kind::Likelihood, "run_likelihood", "LikelihoodStage"),
 ];
 
@@ -63,6 +65,7 @@ impl Define for Variant {
         let numbers = [
             ("MAX_BUFFERS", MAX_BUFFERS),
             ("STAGE_HEAD", STAGE_HEAD),
+            ("ACROSS", 0),
             ("SCRATCH_SCALARS", SCRATCH_BYTES / self.lane.bytes()),
         ];
         macros([("EACH_STAGE(X)", stages.collect::<String>())])
@@ -80,6 +83,7 @@ record! {
         map: map::MapStage,
         product: product::ProductStage,
         total: total::TotalStage,
+        softmax: layers::SoftmaxStage,
         likelihood: layers::LikelihoodStage,
     }
 }
@@ -87,7 +91,8 @@ record! {
 kernel! {
     Kernel<'a>: "chain" in [
         "convert.cl", "copy/transpose8.cl", "chain/common.cl", "chain/product.cl",
-        "chain/vector_product.cl", "chain/total.cl", "class_nll/common.cl", "chain/likelihood.cl",
+        "chain/vector_product.cl", "chain/total.cl", "lines.cl", "softmax/line.cl", "class_nll/common.cl",
+        "chain/layers.cl",
         "map/functions.cl", "chain/map.cl", "chain/chain.cl"
     ];
     defines { variant: Variant }

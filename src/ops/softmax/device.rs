@@ -3,10 +3,13 @@
 use super::Softmax;
 use crate::device::Device;
 use crate::device::kernel::{In, Out, Tasks, kernel};
+use crate::device::tape::{Access, Mode};
 use crate::error::Result;
+use crate::ops::chain::layers::SoftmaxStage;
+use crate::ops::chain::{self, Kind};
 
 kernel! {
-    Kernel<'a>: "softmax" in ["lines.cl", "softmax/softmax.cl"];
+    Kernel<'a>: "softmax" in ["lines.cl", "softmax/line.cl", "softmax/softmax.cl"];
     defines { logarithm: bool, gradient: bool, across: bool }
     arguments { out: Out<'a>, first: In<'a>, second: In<'a>, length: usize, inner: usize }
 }
@@ -17,12 +20,19 @@ pub fn run(
 ) -> Result<()> {
     let ([outer, length, inner], dtype) = (op.sizes(), out.dtype());
     let (width, across) = (device.tuning(dtype).width, inner > 1);
+    let (second, gradient) = (output.unwrap_or(x), output.is_some());
+    if !across && chain::serves(device, dtype) {
+        let operands = [(out, Mode::Write), (x, Mode::Read), (second, Mode::Read)];
+        let accesses = operands.map(|(view, mode)| Access::new(view.array(), mode));
+        let link = chain::link(outer, [length; 3], 16 * out.count());
+        let stage = SoftmaxStage { rows: outer, length, logarithm, gradient };
+        return chain::record_stage(device, (Kind::Softmax, "softmax"), link, accesses, &stage);
+    }
     let tasks = match across {
         true => Tasks::Items { count: outer * inner.div_ceil(width), cost: length * width },
         false => Tasks::Groups { count: outer, cost: length },
     };
-    let (out, first, second) = (out.write(), x.read(), output.unwrap_or(x).read());
-    let gradient = output.is_some();
+    let (out, first, second) = (out.write(), x.read(), second.read());
     device.launch(
         dtype,
         tasks,

@@ -88,6 +88,29 @@ row('sums of products', function(new)
   return total
 end)
 
+row('products of vectors', function(new)
+  local x, y = new.dense(37), new.dense(21)
+  return torch.mv(new.dense(21, 37), x), torch.mv(new.transposed(21, 37), x), torch.ger(x, y)
+end)
+
+row('elements written one by one', function(new)
+  local x = new.dense(9, 9)
+  for i = 1, 9 do
+    x[i][1], x[i][4], x[i][7] = i, -i, 0.5
+  end
+  return x
+end)
+
+row('chains', function(new)
+  local hidden, weights = new.dense(14, 200), new.dense(200, 200):mul(0.1)
+  local gates, long = new.dense(14, 200), new.dense(9000)
+  for _ = 1, 2 do
+    gates:mm(hidden, weights):tanh()
+    hidden:narrow(2, 1, 67):cmul(gates:narrow(2, 101, 67))
+  end
+  return hidden, long:cmul(new.dense(9000)):abs():sum(), new.window(5, 19):gt(0)
+end)
+
 row('indexing', function(new)
   local x, indices = new.transposed(9, 9), new.indices(9, 9, 9)
   local added = new.dense(9, 9):indexAdd(1, new.indices(9, 30), new.dense(30, 9))
@@ -168,7 +191,7 @@ layer('max pooling', function() return nn.SpatialMaxPooling(3, 3, 2, 2) end, 2, 
 layer('average pooling', function() return nn.SpatialAveragePooling(2, 2, 2, 2) end, 2, 2, 6, 8)
 layer('batch normalisation', function() return nn.SpatialBatchNormalization(3) end, 4, 3, 5, 5)
 layer('batch normalisation of vectors', function() return nn.BatchNormalization(19) end, 40, 19)
-layer('fractional pooling', function() return nn.SpatialFractionalMaxPooling(2, 2, 4, 3) end, 2, 7, 9)
+layer('fractional', function() return nn.SpatialFractionalMaxPooling(2, 2, 4, 3) end, 2, 7, 9)
 -- stylua: ignore end
 
 local failed = false

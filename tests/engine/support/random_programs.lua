@@ -60,6 +60,13 @@ local STATEMENTS = {
   function(out, a)
     out:mul(math.tanh(a:max()))
   end,
+  function(out, a, _, number)
+    local line, other = out:dim() > 1 and out[2] or out, a:dim() > 1 and a[2] or a
+    for _ = 1, 3 do
+      line[torch.random(COLUMNS)] = number
+    end
+    line[1] = other[torch.random(COLUMNS)]
+  end,
 }
 
 local function pick(list)
@@ -96,18 +103,11 @@ torch.manualSeed(0)
 local weights = torch.FloatTensor(WIDE, WIDE):uniform(-0.1, 0.1)
 local deviceWeights = weights:cl()
 
--- Factors are packed only for a script that has multiplied by them a great deal.
-local large, few = torch.ClTensor(1024, 1024):zero(), torch.ClTensor(2, 1024):zero()
-for _ = 1, 70 do
-  torch.mm(few, large)
-end
-cltorch.synchronize()
-
 for seed = firstSeed, lastSeed do
   local expected, plain = run(seed, weights), nil
   for _, choice in ipairs(choices) do
     for pass in pairs(cltorch.getPasses()) do
-      cltorch.setPass(pass, choice[pass])
+      cltorch.setPass(pass, choice[pass == 'pairProducts' and 'chain' or pass])
     end
     local before = cltorch.getStats().launches
     local values = run(seed, deviceWeights)
