@@ -1,175 +1,212 @@
-// Contraction for CPUs. It blocks as the GEMM does, with the same MR, NV, KC, MC and NC, but packs
-// and stores through tables of cells.
+// The tiles of a contraction, for the loop in `matmul/cpu.cl`. The register block reads `a` where it
+// lies, a scalar at a time, so no patches of it are ever copied. It reads `b` in vectors: from packed
+// panels, or also in place if its columns lie in long runs. Sums gather in a buffer, from which they
+// are stored along whichever way `out` is dense.
+//
+// The host defines EACH_BLOCK, the shapes of register blocks; MOST_STEPS, the longest table; and
+// MOST_SUMS, the scalars in that buffer.
 
 #if CPU_TILES
 
-#define ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
+// One vector's entries in a table. Its lanes from `first` up to `end` are its own.
+typedef struct {
+  uint start, first, end, pattern;
+} Span;
 
-// One operand's cells for `count` steps of a shape. The last repeats up to `padded`, so that whole
-// blocks can be read.
-OUTLINE void tabulate(uint *cells, const Shape *shape, uint operand, uint start, uint first,
-                      uint count, uint padded) {
-  const uint size = shape->rank == 0 ? 1 : shape->axes[0].size;
-  const uint stride = shape->axes[0].strides[operand];
-  for (uint i = 0; i < count;) {
-    const uint3 at = locate(shape, 0, first + i);
-    const uint end = min(count, i + size - (first + i) % size);
-    uint cell = start + (operand == 0 ? at.x : operand == 1 ? at.y : at.z);
-    for (; i < end; i++, cell += stride) cells[i] = cell;
+typedef struct {
+  Blocking blocking;
+  const Parameters *p;
+  Part part;
+  local vector *panels;
+  // Of a row of the tile, and the same rounded up to whole panels.
+  uint columns, vectors, pitch;
+  Table rows, column_cells, depths;
+  Span spans[MOST_STEPS / WIDTH];
+  scalar biases[MOST_STEPS + SLACK];
+  vector sums[MOST_SUMS / WIDTH];
+} Tile;
+
+OUTLINE void load_biases(Tile *t, const uint *cells, uint count) {
+  for (uint i = 0; i < count + WIDTH; i++) t->biases[i] = t->part.bias[cells[i]];
+}
+
+// A vector stays within one run of columns. In place, the last of a run overlaps the one before, so
+// that nothing outside `b` is read.
+INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_block *blocks) {
+  const CpuBlocks cpu = p->cpu;
+  t->blocking = (Blocking){
+      min(p->m - part.m0, p->tile_m), part.depth, cpu.block_rows, cpu.block_depth, cpu.height,
+  };
+  t->p = p, t->part = part, t->panels = blocks;
+  t->vectors = (min(p->n - part.n0, p->tile_n) + WIDTH - 1) / WIDTH;
+  t->pitch = (t->vectors + cpu.vectors - 1) / cpu.vectors * cpu.vectors;
+
+  const uint run_pitch = (cpu.run + WIDTH - 1) / WIDTH * WIDTH;
+  uint run_start = part.n0 / run_pitch * cpu.run, place = part.n0 % run_pitch, first_column = 0;
+  for (uint v = 0; v < t->vectors; v++) {
+    const uint own = min(cpu.run - place, (uint)WIDTH), overlap = cpu.in_place ? WIDTH - own : 0;
+    if (v == 0) first_column = run_start + place - overlap;
+    t->spans[v] = (Span){run_start + place - overlap - first_column, overlap, overlap + own};
+    t->columns = run_start + place + own - first_column;
+    place += WIDTH;
+    if (place == run_pitch) place = 0, run_start += cpu.run;
   }
-  for (uint i = count; i < padded; i++) cells[i] = cells[count - 1];
+  tabulate(&t->column_cells, &p->columns, (uint3)(0, 0, part.starts.z), first_column, t->columns);
+  for (uint v = 0; v < t->pitch; v++) {
+    t->spans[v] = t->spans[min(v, t->vectors - 1)];
+    t->spans[v].pattern = pattern_of(t->column_cells.of[0] + t->spans[v].start);
+  }
+  if (p->bias_given && !p->bias_by_row) load_biases(t, t->column_cells.of[1], t->columns);
 }
 
-// How eight cells lie. Two loads, at the first and up to the last, cover all but the scattered.
-enum { RUN, TWO_RUNS, ALTERNATE, SCATTERED };
-#define EIGHT ((uint8)(0, 1, 2, 3, 4, 5, 6, 7))
+#define PANEL_DEPTH(block) (((block).depth + WIDTH - 1) / WIDTH * WIDTH)
 
-INLINE uint pattern_of(uint8 at) {
-  if (all(at == at.s0 + EIGHT)) return RUN;
-  if (all(at == at.s0 + 2 * EIGHT)) return ALTERNATE;
-  const bool joined = all(at == at.s0 + EIGHT || at == at.s7 - 7 + EIGHT);
-  return joined && at.s7 > at.s0 + 7 ? TWO_RUNS : SCATTERED;
-}
-
-// Packs from[slow[i] + fast[j]] in blocks of 8 x 8, as row i and column j, or the other way if
-// `turned`. Rows are `pitch` apart, and panels of NR columns `panel_pitch`.
-OUTLINE void gather(local scalar *to, uint pitch, uint panel_pitch, global const scalar *from,
-                    const uint *slow, uint slow_count, const uint *fast, uint fast_count,
-                    bool turned) {
-  uchar patterns[(KC + NC + MC) / 8];
-  for (uint j = 0; j < fast_count; j += 8) patterns[j / 8] = pattern_of(vload8(0, fast + j));
-
-  for (uint i = 0; i < slow_count; i += 8) {
-    for (uint j = 0; j < fast_count; j += 8) {
-      const uint *at = fast + j;
-      scalar8 block[8];
-#define READ_BLOCK(value)                                \
-  _Pragma("unroll") for (uint r = 0; r < 8; r++) {       \
-    global const scalar *line = from + slow[i + r];       \
-    block[r] = value;                                    \
-  }                                                      \
-  break
-#define HEAD vload8(0, line + at[0])
-#define IN_FIRST_RUN JOIN(convert_, JOIN(INTEGER, 8))(vload8(0, at) == at[0] + EIGHT)
-#define TAIL vload8(0, line + at[7] - 7)
-      switch (patterns[j / 8]) {
-        case RUN: READ_BLOCK(HEAD);
-        case TWO_RUNS: READ_BLOCK(IN_FIRST_RUN ? HEAD : TAIL);
-        case ALTERNATE: READ_BLOCK((scalar8)(HEAD.even, TAIL.odd));
-        default:
-          READ_BLOCK((scalar8)(line[at[0]], line[at[1]], line[at[2]], line[at[3]], line[at[4]],
-                              line[at[5]], line[at[6]], line[at[7]]));
+OUTLINE void load_columns(Tile *t, Block block) {
+  const Parameters *p = t->p;
+  tabulate(&t->depths, &p->depth, 0, t->part.k0 + block.k0, block.depth);
+  if (p->cpu.in_place) return;
+  const uint *depths = t->depths.of[2], vectors = p->cpu.vectors;
+  // Squares are taken in the order of `b`'s cells, so that memory is read in long runs.
+  const uint squares = PANEL_DEPTH(block) / WIDTH;
+  const uint2 counts = p->b_along_depth ? (uint2)(t->pitch, squares) : (uint2)(squares, t->pitch);
+  for (uint outer = 0; outer < counts.x; outer++) {
+    for (uint inner = 0; inner < counts.y; inner++) {
+      const uint v = p->b_along_depth ? outer : inner;
+      const uint k = (p->b_along_depth ? inner : outer) * WIDTH;
+      const uint *columns = t->column_cells.of[2] + t->spans[v].start;
+      local vector *to = t->panels + (v / vectors * PANEL_DEPTH(block) + k) * vectors + v % vectors;
+      if (p->b_along_depth) {
+        gather(to, vectors, t->part.b, columns, WIDTH, depths + k);
+        TRANSPOSE_IN_PLACE(to, vectors);
+      } else {
+        gather(to, vectors, t->part.b, depths + k, WIDTH, columns);
       }
-      if (turned) transpose8(block);
-      const uint row = turned ? j : i, column = turned ? i : j;
-      local scalar *corner = to + row * pitch + column / NR * panel_pitch + column % NR;
-#pragma unroll
-      for (uint r = 0; r < 8; r++) *(local scalar8 *)(corner + r * pitch) = block[r];
     }
   }
 }
 
-// Where a band's results go.
+INLINE void load_rows(Tile *t, Block block) {
+  const uint3 starts = (uint3)(t->part.starts.xy, 0);
+  tabulate(&t->rows, &t->p->rows, starts, t->part.m0 + block.m0, block.rows);
+  if (t->p->bias_given && t->p->bias_by_row) load_biases(t, t->rows.of[2], block.rows);
+}
+
+// `height`, `vectors` and `in_place` are constants.
+INLINE void multiply_panels(const uint height, const uint vectors, const bool in_place, Tile *t,
+                            Block block, uint first) {
+  const int *a_depths = (const int *)t->depths.of[1], *b_depths = (const int *)t->depths.of[2];
+  global const scalar *lines[MOST_ROWS], *runs[MOST_VECTORS];
+  FOR_ROWS(r) lines[r] = t->part.a + (int)t->rows.of[1][first + r];
+  for (uint v0 = 0; v0 < t->pitch; v0 += vectors) {
+    local const vector *packed = t->panels + v0 * PANEL_DEPTH(block);
+    FOR_VECTORS(v) runs[v] = t->part.b + (int)t->column_cells.of[2][t->spans[v0 + v].start];
+    if (!t->p->cpu.turned) {
+      FOR_VECTORS(v) {
+        global scalar *last = t->part.out + t->column_cells.of[0][t->spans[v0 + v].start + WIDTH - 1];
+        FOR_ROWS(r) PREFETCH(last + t->rows.of[0][first + r]);
+      }
+    }
+    vector sums[MOST_ROWS][MOST_VECTORS];
+    FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
+#pragma unroll 1
+    for (size_t k = 0; k < block.depth; k++) {
+      // So few rows do not hide the wait for the lines of `b`.
+      if (in_place && height <= 4) PREFETCH(runs[0] + b_depths[k] + (2 * vectors + k % 4) * WIDTH);
+      MULTIPLY_ADD(sums, lines[r][a_depths[k]],
+                   in_place ? read_vector(runs[v] + b_depths[k]) : packed[k * vectors + v]);
+    }
+    vector *to = t->sums + first * t->pitch + v0;
+    const size_t pitch = t->pitch;
+    FOR_ROWS(r) FOR_VECTORS(v) to[r * pitch + v] = sums[r][v];
+  }
+}
+
+// A function for each shape, or the compiler would share registers out badly.
+#define DEFINE_BLOCK(number, height, vectors, in_place)              \
+  OUTLINE void multiply_##number(Tile *t, Block block, uint first) { \
+    multiply_panels(height, vectors, in_place, t, block, first);     \
+  }
+EACH_BLOCK(DEFINE_BLOCK)
+
+INLINE void multiply_band(Tile *t, Block block, uint first) {
+  // Each band fetches a share of the lines that the block's results go to.
+  if (t->p->cpu.turned) {
+    const uint end = min(t->columns, t->columns * (first + t->blocking.band_rows) / block.rows);
+    for (uint column = t->columns * first / block.rows; column < end; column++) {
+      global scalar *line = t->part.out + t->column_cells.of[0][column];
+      for (uint r = LINE - 1; r < block.rows; r += LINE) PREFETCH(line + t->rows.of[0][r]);
+    }
+  }
+#define CALL_BLOCK(number, height, vectors, in_place) \
+  if (t->p->cpu.block == number) multiply_##number(t, block, first);
+  EACH_BLOCK(CALL_BLOCK)
+}
+
+// What becomes of a block's sums.
 typedef struct {
   global scalar *out;
-  const uint *rows, *columns;
-  const bool *dense;  // whether a panel's columns are one run
-  uint row_count, column_count;
   scalar alpha;
-  bool accumulate;
-} Target;
+  // Lanes that overlap another vector may be stored twice, if neither store is ever added to.
+  bool adds, overlaps;
+} Epilogue;
 
-OUTLINE void scatter(const scalar *sums, const Target *t, uint column) {
-  const uint *columns = t->columns + column, width = min(t->column_count - column, (uint)NR);
-  for (uint r = 0; r < t->row_count; r++) {
-    global scalar *line = t->out + t->rows[r];
+OUTLINE void scatter(vector value, global scalar *line, const uint *cells, const Span *span,
+                     bool adds, bool whole) {
+  scalar lanes[WIDTH];
+  store_whole(value, lanes);
+  if (adds || !whole || span->end < WIDTH) {
 #pragma unroll 1
-    for (uint c = 0; c < width; c++) {
-      line[columns[c]] = sums[r * NR + c] + (t->accumulate ? line[columns[c]] : 0.0f);
+    for (uint i = span->first; i < span->end; i++) {
+      line[cells[i]] = adds ? lanes[i] + line[cells[i]] : lanes[i];
     }
-  }
-}
-
-// Multiplies `height` packed rows by one panel. `height` is a constant.
-INLINE void multiply_panel(const uint height, local const scalar *a, local const scalar *b,
-                           uint depth, const Target *t, uint column) {
-  vector sums[MR][NV];
-  const uint vectors = NV, last = t->row_count - 1;
-  FOR_ROWS(r) PREFETCH(t->out + t->rows[min(r, last)] + t->columns[column + NR - 1]);
-  accumulate_rows(height, vectors, a, A_PITCH, MR, b, depth, sums);
-
-  if (t->dense[column / NR]) {
-    FOR_ROWS(r) FOR_VECTORS(v) {
-      if (r > last) continue;
-      global scalar *cell = t->out + t->rows[r] + t->columns[column] + v * WIDTH;
-      store_whole(t->alpha * sums[r][v] + (t->accumulate ? load_whole(cell) : ZERO), cell);
-    }
+  } else if (span->pattern == ALTERNATE) {
+    line += cells[0];
+    FOR_LANES(i) line[2 * i] = lanes[i];
   } else {
-    vector spilled[MR * NV];
-    FOR_ROWS(r) FOR_VECTORS(v) spilled[r * NV + v] = t->alpha * sums[r][v];
-    scatter((const scalar *)spilled, t, column);
+    FOR_LANES(i) line[cells[i]] = lanes[i];
   }
 }
 
-OUTLINE void multiply_rows(local const scalar *a, local const scalar *b, uint depth, const Target t) {
-  for (uint column = 0; column < t.column_count; column += NR) {
-    local const scalar *panel = b + column * ROUND_UP(depth, 8);
-    if (t.row_count <= 2) {
-      multiply_panel(2, a, panel, depth, &t, column);
-    } else if (t.row_count <= 4) {
-      multiply_panel(4, a, panel, depth, &t, column);
-    } else {
-      multiply_panel(MR, a, panel, depth, &t, column);
-    }
+// Stores to out[slow + fast[lane]].
+INLINE void store_vector(Epilogue e, vector sum, vector bias, uint slow, const uint *fast,
+                         const Span *span) {
+  const vector value = e.alpha * sum + bias;
+  const bool whole = span->first == 0 || e.overlaps;
+  if (span->pattern == RUN && whole) {
+    global scalar *cell = e.out + slow + fast[0];
+    write_vector(e.adds ? value + read_vector(cell) : value, cell);
+  } else {
+    scatter(value, e.out + slow, fast, span, e.adds, whole);
   }
 }
 
-kernel void contract(ARGUMENTS) {
-  APPLY_OFFSETS;
-  local scalar *packed_a = (local scalar *)blocks, *packed_b = packed_a + MC * A_PITCH;
-  uint out_rows[MC], a_rows[MC], out_columns[NC], b_columns[NC], a_depths[KC], b_depths[KC];
-  bool dense[NC / NR];
-
-  const Tile tile = own_tile(&p);
-  const uint m_end = min(p.m, tile.m0 + p.tile_m);
-  const uint columns = min(p.n - tile.n0, p.tile_n), width = ROUND_UP(columns, NR);
-  tabulate(out_columns, &p.columns, 0, 0, tile.n0, columns, width);
-  tabulate(b_columns, &p.columns, 2, 0, tile.n0, columns, width);
-  for (uint c = 0; c < width; c += NR) {
-    uint strays = 0;
-    for (uint i = 0; i < NR; i++) strays |= out_columns[c + i] - out_columns[c] - i;
-    dense[c / NR] = strays == 0;
-  }
-
-  // Equal blocks, so that the last is not a sliver.
-  const uint span = tile.k_end - tile.k0, steps = (span + KC - 1) / KC;
-  const uint block_depth = ROUND_UP((span + steps - 1) / steps, 8);
-  for (uint k0 = tile.k0; k0 < tile.k_end; k0 += block_depth) {
-    const uint depth = min(tile.k_end - k0, block_depth), padded = ROUND_UP(depth, 8);
-    tabulate(a_depths, &p.depth, 1, tile.starts.y, k0, depth, padded);
-    tabulate(b_depths, &p.depth, 2, tile.starts.z, k0, depth, padded);
-    if (p.b_along_depth) {
-      gather(packed_b, NR, padded * NR, b, b_columns, width, b_depths, depth, true);
-    } else {
-      gather(packed_b, NR, padded * NR, b, b_depths, depth, b_columns, width, false);
-    }
-
-    for (uint m0 = tile.m0; m0 < m_end; m0 += MC) {
-      // The register blocks cover an even number of rows.
-      const uint rows = min(m_end - m0, (uint)MC), height = ROUND_UP(rows, 2);
-      tabulate(out_rows, &p.rows, 0, tile.starts.x, m0, rows, rows);
-      tabulate(a_rows, &p.rows, 1, 0, m0, rows, MC);
-      if (p.a_along_depth) {
-        gather(packed_a, A_PITCH, NR, a, a_rows, height, a_depths, depth, false);
-      } else {
-        gather(packed_a, A_PITCH, NR, a, a_depths, depth, a_rows, height, true);
+OUTLINE void store_rows(Tile *t, Block block) {
+  const Parameters *p = t->p;
+  const uint *rows = t->rows.of[0], *columns = t->column_cells.of[0], pitch = t->pitch;
+  const bool adds = p->accumulate || block.k0 > 0, biased = p->bias_given && block.k0 == 0;
+  const bool by_row = biased && p->bias_by_row, by_column = biased && !by_row;
+  const Epilogue e = {t->part.out, p->alpha, adds, !adds && block.depth == t->blocking.depth};
+  if (!p->cpu.turned) {
+    for (uint r = 0; r < block.rows; r++) {
+      vector bias = by_row ? (vector)(t->biases[r]) : ZERO;
+      for (uint v = 0, slow = rows[r], count = t->vectors; v < count; v++) {
+        const Span *span = t->spans + v;
+        if (by_column) bias = load_whole(t->biases + span->start);
+        store_vector(e, t->sums[r * pitch + v], bias, slow, columns + span->start, span);
       }
-      for (uint r = 0; r < rows; r += MR) {
-        const Target target = {
-            out, out_rows + r, out_columns, dense, min(rows - r, (uint)MR), columns,
-            p.alpha, p.accumulate || k0 > tile.k0,
-        };
-        multiply_rows(packed_a + r * A_PITCH, packed_b, depth, target);
+    }
+    return;
+  }
+  for (uint r = 0; r < block.rows; r += WIDTH) {
+    const Span down = {r, 0, min(block.rows - r, (uint)WIDTH), pattern_of(rows + r)};
+    vector bias = by_row ? load_whole(t->biases + r) : ZERO;
+    for (uint v = 0; v < t->vectors; v++) {
+      vector *corner = t->sums + r * pitch + v;
+      TRANSPOSE_IN_PLACE(corner, pitch);
+#pragma unroll 1
+      for (uint i = 0, count = t->spans[v].end; i < count; i++) {
+        if (by_column) bias = (vector)(t->biases[v * WIDTH + i]);
+        store_vector(e, corner[i * pitch], bias, columns[v * WIDTH + i], rows + r, &down);
       }
     }
   }

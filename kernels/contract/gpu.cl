@@ -1,88 +1,108 @@
-// Contraction for GPUs. A work-group gathers tiles of `a` and `b` into local memory through tables
-// of cells, and each work-item keeps RM x RN results in registers. The host defines:
-//
-//   ITEMS_M, ITEMS_N   the work-group's shape
-//   RM, RN             the register block; RM is a multiple of 4
-//   TK                 the depth of a tile
-//
-// A work-item owns runs of four rows, and columns ITEMS_N apart, so that stores are coalesced.
+// The tiles of a contraction, for the loop in `matmul/gpu.cl`. A work-group keeps tables of its rows'
+// and columns' cells in local memory. Where cells lie in runs of four, each run moves as one vector.
 
 #if !CPU_TILES
 
-#define ITEMS (ITEMS_M * ITEMS_N)
-#define TM (ITEMS_M * RM)
-#define TN (ITEMS_N * RN)
-// Padded against bank conflicts when a tile is read along the depth.
-#define PITCH(width) ((width) + 4)
-#define FOR_SHARE(i, count) for (uint i = get_local_id(0); i < (count); i += ITEMS)
+// Where the group is large enough, this is no loop.
+#define FOR_SHARE(i, count) \
+  for (uint i = get_local_id(0); i < (count); i = (count) <= ITEMS ? (count) : i + ITEMS)
 
-INLINE void gather(local scalar *tile, const uint width, global const scalar *from,
-                   local const uint *across, local const uint *depths, uint depth,
-                   bool along_depth) {
-#pragma unroll 4
-  FOR_SHARE(i, width * TK) {
-    const uint k = along_depth ? i % TK : i / width, place = along_depth ? i / TK : i % width;
-    tile[k * PITCH(width) + place] = k < depth ? from[depths[k] + across[place]] : 0.0f;
+typedef struct {
+  global const scalar *start;
+  local uint *across, *depths;
+  bool along_k, in_fours;
+} Factor;
+
+typedef struct {
+  uint depth;
+  local scalar4 *staged;
+  Factor left, right;
+  const Parameters *p;
+  Part part;
+  local uint *out_rows, *out_columns;
+  local scalar *row_biases, *column_biases;
+  // Up to the result's edges.
+  uint rows, columns;
+  scalar alpha;
+  bool accumulate, in_fours;
+} Tile;
+
+// Beyond the end, the last run of four repeats.
+INLINE uint within(uint i, uint count) {
+  return min(i, min(((count - 1) & ~3u) + i % 4, count - 1));
+}
+
+INLINE void locate_depths(const Tile *t, uint k0) {
+  FOR_SHARE(k, TK) {
+    const uint3 cells = locate(&t->p->depth, 0, t->part.k0 + within(k0 + k, t->depth));
+    t->left.depths[k] = cells.y;
+    t->right.depths[k] = cells.z;
   }
 }
 
-kernel void contract(ARGUMENTS) {
-  APPLY_OFFSETS;
-  local scalar4 a_tile[TK * PITCH(TM) / 4];
-  local scalar b_tile[TK * PITCH(TN)];
-  local uint out_rows[TM], a_rows[TM], out_columns[TN], b_columns[TN], a_depths[TK], b_depths[TK];
-
-  const Tile tile = own_tile(&p);
-  const uint item_m = get_local_id(0) / ITEMS_N, item_n = get_local_id(0) % ITEMS_N;
-  // Beyond the edge, the last row or column repeats.
+INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_block *blocks) {
+  local scalar *biases = (local scalar *)blocks + STAGED_SCALARS;
+  local uint *across = (local uint *)(biases + TM + TN), *out = across + TM + TN;
+  local uint *depths = out + TM + TN;
+  *t = (Tile){
+      part.depth, (local scalar4 *)blocks,
+      {part.a, across, depths, p->a_along_depth, p->in_fours[1]},
+      {part.b, across + TM, depths + TK, p->b_along_depth, p->in_fours[2]},
+      p, part, out, out + TM, biases, biases + TM,
+      p->m - part.m0, p->n - part.n0, p->alpha, p->accumulate, p->in_fours[0],
+  };
   FOR_SHARE(i, TM) {
-    const uint3 cells = tile.starts + locate(&p.rows, 0, min(tile.m0 + i, p.m - 1));
-    out_rows[i] = cells.x;
-    a_rows[i] = cells.y;
+    const uint3 cells = locate(&p->rows, 0, within(part.m0 + i, p->m));
+    t->out_rows[i] = part.starts.x + cells.x;
+    t->left.across[i] = part.starts.y + cells.y;
+    t->row_biases[i] = p->bias_given && p->bias_by_row ? part.bias[cells.z] : 0.0f;
   }
   FOR_SHARE(i, TN) {
-    const uint3 cells = locate(&p.columns, 0, min(tile.n0 + i, p.n - 1));
-    out_columns[i] = cells.x;
-    b_columns[i] = tile.starts.z + cells.z;
+    const uint3 cells = locate(&p->columns, 0, within(part.n0 + i, p->n));
+    t->out_columns[i] = cells.x;
+    t->right.across[i] = part.starts.z + cells.z;
+    t->column_biases[i] = p->bias_given && !p->bias_by_row ? part.bias[cells.y] : 0.0f;
   }
+  locate_depths(t, 0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
 
-  scalar4 sums[RM / 4][RN];
-#define FOR_BLOCK _Pragma("unroll") for (uint r = 0; r < RM / 4; r++) \
-                  _Pragma("unroll") for (uint c = 0; c < RN; c++)
-  FOR_BLOCK sums[r][c] = (scalar)0;
+INLINE void fetch(scalar4 *runs, const uint width, Factor f, uint k0, uint depth) {
+  FOR_RUNS(i) {
+    const uint2 at = run_start(i, width, f.along_k);
+    local const uint *fast = f.along_k ? f.depths + at.x : f.across + at.y;
+    local const uint *slow = f.along_k ? f.across + at.y : f.depths + at.x;
+    if (f.in_fours) {
+      runs[i] = vload4(0, f.start + (*fast + *slow));
+    } else {
+      const uint4 cells = *(local const uint4 *)fast + *slow;
+      runs[i] = (scalar4)(f.start[cells.x], f.start[cells.y], f.start[cells.z], f.start[cells.w]);
+    }
+    if (k0 + TK > depth) {
+      const uint4 k = k0 + at.x + (f.along_k ? (uint4)(0, 1, 2, 3) : (uint4)(0));
+      runs[i] = JOIN(convert_, JOIN(INTEGER, 4))(k < depth) ? runs[i] : (scalar4)((scalar)0);
+    }
+  }
+}
 
-  uint k0 = tile.k0;
-  do {
-    FOR_SHARE(k, TK) {
-      const uint3 cells = locate(&p.depth, 0, k0 + k);
-      a_depths[k] = cells.y;
-      b_depths[k] = cells.z;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    gather((local scalar *)a_tile, TM, a, a_rows, a_depths, tile.k_end - k0, p.a_along_depth);
-    gather(b_tile, TN, b, b_columns, b_depths, tile.k_end - k0, p.b_along_depth);
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (uint k = 0; k < TK; k++) {
-      FOR_BLOCK {
-        sums[r][c] += (a_tile + item_m)[k * (PITCH(TM) / 4) + r * ITEMS_M] *
-                      (b_tile + item_n)[k * PITCH(TN) + c * ITEMS_N];
-      }
-    }
-    k0 += TK;
-  } while (k0 < tile.k_end);
+INLINE void fetch_runs(const Tile *t, uint k0, scalar4 *a_runs, scalar4 *b_runs) {
+  fetch(a_runs, TM, t->left, k0, t->depth);
+  fetch(b_runs, TN, t->right, k0, t->depth);
+}
 
-  FOR_BLOCK {
-    const uint first = (r * ITEMS_M + item_m) * 4, column = c * ITEMS_N + item_n;
-    scalar results[4];
-    vstore4(p.alpha * sums[r][c], 0, results);
-#pragma unroll
-    for (uint i = 0; i < 4; i++) {
-      if (tile.m0 + first + i < p.m && tile.n0 + column < p.n) {
-        global scalar *cell = out + out_rows[first + i] + out_columns[column];
-        *cell = results[i] + (p.accumulate ? *cell : 0.0f);
-      }
-    }
+INLINE void store_run(const Tile *t, scalar4 sums, uint row, uint column) {
+  if (row >= t->rows || column >= t->columns) return;
+  const scalar4 shift = t->row_biases[row] + *(local const scalar4 *)(t->column_biases + column);
+  scalar4 results = t->alpha * sums + shift;
+  global scalar *line = t->part.out + t->out_rows[row];
+  if (t->in_fours) {
+    line += t->out_columns[column];
+    vstore4(t->accumulate ? results + vload4(0, line) : results, 0, line);
+    return;
+  }
+  for (uint i = column; i < min(t->columns, column + 4); i++, results = results.yzwx) {
+    global scalar *cell = line + t->out_columns[i];
+    *cell = t->accumulate ? results.x + *cell : results.x;
   }
 }
 

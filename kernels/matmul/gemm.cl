@@ -14,9 +14,9 @@
 kernel void gemm(ARGUMENTS) {
   APPLY_OFFSETS;
   const Geometry g = p.geometry;
-  const uint tiles = g.tiles_m * g.tiles_n, tile = get_group_id(0) % tiles;
+  const uint tiles = g.tiles_m * g.tiles_n, own = get_group_id(0) % tiles;
   const uint slab = get_group_id(0) / tiles, k0 = slab % g.splits * g.piece;
-  const uint m0 = tile / g.tiles_n * g.tile_m, n0 = tile % g.tiles_n * g.tile_n;
+  const uint m0 = own / g.tiles_n * g.tile_m, n0 = own % g.tiles_n * g.tile_n;
   const size_t batch = slab / g.splits;
   out += (size_t)slab * g.out.batch;
   addend += batch * g.addend.batch;
@@ -25,8 +25,9 @@ kernel void gemm(ARGUMENTS) {
     global const scalar *a = a0, *b = b0;
     scalar alpha = 0;
     EACH_A(CHOOSE)
-    multiply_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend,
-                  CELL(a + batch * g.a.batch, g.a, 0, k0), CELL(b + batch * g.b.batch, g.b, k0, 0),
-                  blocks);
+    Tile tile = strided_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend,
+                             CELL(a + batch * g.a.batch, g.a, 0, k0),
+                             CELL(b + batch * g.b.batch, g.b, k0, 0), blocks);
+    multiply_tile(&tile);
   }
 }

@@ -9,10 +9,30 @@
 // Padded, so that the rows of a register block fall into different cache sets.
 #define A_PITCH (KC + 16)
 
+// A kernel with blocks of other shapes defines these.
+#ifndef MOST_ROWS
+#define MOST_ROWS MR
+#define MOST_VECTORS NV
+#endif
+
 // Loops over the first `height` rows and `vectors` vectors, which must be constants after inlining.
 // The bounds are constant before it, or the loops would not unroll and the sums stay in memory.
-#define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MR; r++) if (r < height)
-#define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < NV; v++) if (v < vectors)
+#define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MOST_ROWS; r++) if (r < height)
+#define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < MOST_VECTORS; v++) if (v < vectors)
+
+// One step of the depth, in every product of this family. `left` is the scalar of row `r`, and
+// `right` is vector `v`. A macro, because OpenCL C 1.2 has no pointer to any address space.
+#define MULTIPLY_ADD(sums, left, right)                  \
+  {                                                      \
+    vector panel[MOST_VECTORS];                          \
+    FOR_VECTORS(v) panel[v] = (right);                   \
+    FOR_ROWS(r) {                                        \
+      const vector weight = (vector)(left);              \
+      FOR_VECTORS(v) sums[r][v] += weight * panel[v];    \
+    }                                                    \
+  }
+
+#ifdef MR
 
 // Factors are packed into local memory, with whole blocks of rows, unless the host defines this.
 #ifdef IN_PLACE
@@ -33,13 +53,9 @@ INLINE void accumulate_rows(const uint height, const uint vectors, FACTORS_IN co
   FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
 #pragma unroll 4
   for (size_t k = 0; k < depth; k++) {
-    vector panel[NV];
-    FOR_VECTORS(v) panel[v] = ((FACTORS_IN const vector *)b)[k * NV + v];
-    FOR_ROWS(r) {
-      const vector weight = (vector)(lines[r][k]);
-      FOR_VECTORS(v) sums[r][v] += weight * panel[v];
-    }
+    MULTIPLY_ADD(sums, lines[r][k], ((FACTORS_IN const vector *)b)[k * NV + v]);
   }
 }
 
+#endif
 #endif

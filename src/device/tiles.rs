@@ -3,7 +3,7 @@
 use super::kernel::{Define, macros};
 use crate::cl::DeviceInfo;
 
-/// See `kernels/matmul/registers.cl` and `kernels/matmul/cpu.cl`.
+/// See `kernels/matmul/registers.cl` and `kernels/matmul/cpu_strided.cl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CpuGemm {
     pub mr: usize,
@@ -14,7 +14,7 @@ pub struct CpuGemm {
     pub nc: usize,
 }
 
-/// See `kernels/matmul/gpu.cl`.
+/// See `kernels/matmul/common.cl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GpuGemm {
     pub items_m: usize,
@@ -47,7 +47,7 @@ const CPU_ROWS: &[([usize; 2], &[CpuGemm])] = &[
     ([4, 16], &[cpu([6, 4, 256, 24, 384]), cpu([6, 4, 128, 24, 768]), cpu([8, 3, 256, 24, 384]), cpu([12, 2, 256, 24, 384])]),
     ([8, 16], &[cpu([6, 4, 256, 24, 192])]),
     // AVX2: 16 registers of 8 floats. NEON's 32 of 4 floats hold the same.
-    ([4, 8], &[cpu([6, 2, 256, 24, 256]), cpu([6, 2, 128, 24, 512]), cpu([6, 2, 384, 48, 192]), cpu([4, 3, 256, 24, 264])]),
+    ([4, 8], &[cpu([6, 2, 256, 24, 320]), cpu([6, 2, 128, 24, 512]), cpu([6, 2, 384, 48, 192]), cpu([4, 3, 256, 24, 264])]),
     ([8, 8], &[cpu([6, 1, 256, 24, 128])]),
 ];
 
@@ -60,7 +60,10 @@ const GPU_ROWS: &[(&str, &[GpuGemm])] = &[
     ("amd", &[gpu([16, 16, 8, 8, 16]), gpu([16, 16, 4, 4, 16])]),
     ("intel", &[gpu([8, 16, 8, 4, 16])]),
     ("apple", &[gpu([8, 16, 8, 4, 16])]),
-    ("", &[gpu([16, 16, 4, 4, 16])]),
+    ("arm", &[gpu([16, 16, 4, 4, 16])]),
+    ("qualcomm", &[gpu([16, 16, 4, 4, 16])]),
+    ("mesa", &[gpu([16, 16, 4, 4, 16])]),
+    ("", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 4, 16])]),
 ];
 
 /// The results that a GPU's work-item can keep in registers.
@@ -139,7 +142,7 @@ impl GpuGemm {
         [self.items_m * self.rm, self.items_n * self.rn]
     }
 
-    fn local_scalars(&self) -> usize {
+    pub fn local_scalars(&self) -> usize {
         self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
     }
 }
@@ -155,6 +158,10 @@ impl Tiles {
                 [("ITEMS_M", items_m), ("ITEMS_N", items_n), ("RM", rm), ("RN", rn), ("TK", tk)]
             }
         }
+    }
+
+    pub fn gpu(self) -> Option<GpuGemm> {
+        if let Self::Gpu(row) = self { Some(row) } else { None }
     }
 
     pub fn describe(self) -> String {
@@ -181,6 +188,64 @@ impl Define for Tiles {
         macros(
             self.defines().into_iter().chain([("CPU_TILES", matches!(self, Self::Cpu(_)).into())]),
         )
+    }
+}
+
+/// Of a batch of products.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub batches: usize,
+    pub m: usize,
+    pub n: usize,
+    pub k: usize,
+}
+
+impl Sizes {
+    /// Multiply-adds.
+    pub fn work(self) -> usize {
+        (self.batches * self.m * self.n).saturating_mul(self.k)
+    }
+
+    pub fn tiles(self, [rows, columns]: [usize; 2]) -> usize {
+        self.batches * self.m.div_ceil(rows) * self.n.div_ceil(columns)
+    }
+}
+
+/// Multiply-adds that repay handing a tile to another CPU thread.
+const CPU_MIN_TILE_WORK: usize = 1 << 18;
+
+/// How a product may be cut into tiles for a CPU's cores.
+pub struct Cutting {
+    /// A tile's rows and columns are multiples of these.
+    pub unit: [usize; 2],
+    pub most_columns: usize,
+    /// Loading a tile's factors takes as long as multiplying this many more rows, and columns.
+    pub overheads: [usize; 2],
+}
+
+impl Cutting {
+    /// The tile with which the busiest core finishes first.
+    pub fn tile(&self, sizes: Sizes, units: usize) -> [usize; 2] {
+        let Self { unit, most_columns, overheads } = *self;
+        let cores = (sizes.work() / CPU_MIN_TILE_WORK).clamp(1, units);
+        let tile = |[down, across]: [usize; 2]| {
+            [
+                sizes.m.div_ceil(down).next_multiple_of(unit[0]),
+                sizes.n.div_ceil(across).next_multiple_of(unit[1]),
+            ]
+        };
+        let time = |&[rows, columns]: &[usize; 2]| {
+            let each = rows * columns + overheads[0] * columns + overheads[1] * rows;
+            // A core that starts late or is interrupted keeps the others waiting for part of a tile.
+            each * (8 * sizes.tiles([rows, columns]).div_ceil(cores) + usize::from(cores > 1))
+        };
+        let least = sizes.n.div_ceil(most_columns / unit[1] * unit[1]);
+        // For each cut across: none down, the one that fills the cores, and some finer ones.
+        let cuts = (least..least + cores).flat_map(|across| {
+            let filling = cores.div_ceil(across * sizes.batches);
+            [1, filling, cores, 2 * cores, 4 * cores].map(|down| [down, across])
+        });
+        cuts.map(tile).min_by_key(time).expect("there is one cut at least")
     }
 }
 

@@ -8,7 +8,10 @@ local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-
 
 -- Oclgrind 21.10 widens a true comparison of vectors to 255 once the optimiser has rewritten it,
 -- and cannot run what inlining leaves behind without the optimiser.
-local OPTIONS = { cpu = "--build-options '-cl-opt-disable -Dalways_inline=noinline'", gpu = '' }
+local OPTIONS = {
+  cpu = "--local-mem-size 131072 --build-options '-cl-opt-disable -Dalways_inline=noinline'",
+  gpu = '',
+}
 
 -- Kernels that a family has no use for.
 local UNUSED = { cpu = { scatter_sorted = true, class_nll = true }, gpu = {} }

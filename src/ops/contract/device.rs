@@ -1,28 +1,32 @@
-//! Contractions on a device: the choice of kernel and tiles.
+//! Contractions on a device: the launch that both families share, and the GPU family's tiles.
 
+use super::cpu::{self, Blocks, CpuBlocks};
 use super::{A, B, Contract, Nest, OUT};
 use crate::cl::Range;
-use crate::device::kernel::{In, Local, Out, Scalar, Shape, Tasks, kernel};
+use crate::device::kernel::{In, Local, Optional, Out, Scalar, Shape, Tasks, kernel};
 use crate::device::tape::Mode;
-use crate::device::tiles::{CpuGemm, GpuGemm, Tiles, gpu};
+use crate::device::tiles::{GpuGemm, Sizes, Tiles, gpu};
 use crate::device::{Device, Tuning};
 use crate::error::{Result, ensure};
 use crate::expr::reductions;
 use crate::layout::Layout;
 use crate::ops::reduce::Reduce;
 use crate::ops::{Primitive, Scale};
+use crate::view::View;
 
 kernel! {
     /// A shape's strides are those of `out`, `a` and `b`.
     Kernel<'a>: "contract" in [
-        "contract/common.cl", "matmul/registers.cl", "copy/transpose8.cl",
-        "contract/cpu.cl", "contract/gpu.cl"
+        "matmul/common.cl", "matmul/registers.cl", "matmul/transpose.cl",
+        "contract/common.cl", "contract/tables.cl", "contract/cpu.cl", "matmul/cpu.cl",
+        "contract/gpu.cl", "matmul/gpu.cl", "contract/contract.cl"
     ];
-    defines { tiles: Tiles }
+    defines { tiles: Tiles, register_blocks: Blocks }
     arguments {
         out: Out<'a>,
         a: In<'a>,
         b: In<'a>,
+        bias: Optional<'a>,
         m: usize,
         n: usize,
         k: usize,
@@ -39,101 +43,101 @@ kernel! {
         /// Whether neighbours in memory are neighbours in depth.
         a_along_depth: bool,
         b_along_depth: bool,
+        /// For each operand, whether its cells lie in runs of four that way.
+        in_fours: [bool; 3],
+        bias_by_row: bool,
+        bias_batch_stride: usize,
         accumulate: bool,
         alpha: Scalar,
         batch: Shape<'a>,
         rows: Shape<'a>,
         columns: Shape<'a>,
         depth: Shape<'a>,
-        /// For the CPU family. A GPU's tiles are arrays of the kernel.
+        cpu: CpuBlocks,
         blocks: Local,
     }
 }
 
-/// See `kernels/contract/gpu.cl`. Largest first; the last runs on any device.
-const GPU_ROWS: [GpuGemm; 5] = [
-    gpu([16, 16, 8, 8, 8]),
-    gpu([16, 16, 4, 4, 16]),
-    gpu([8, 8, 4, 4, 16]),
-    gpu([1, 64, 4, 1, 16]),
-    gpu([1, 1, 4, 4, 4]),
-];
-
-/// Multiply-adds that repay handing a tile to another CPU thread.
-const CPU_MIN_TILE_WORK: usize = 1 << 18;
+/// For results of a few rows, such as an image's planes.
+const FLAT_GPU_TILE: GpuGemm = gpu([1, 64, 4, 4, 8]);
 /// The least depth that is worth a work-group of its own.
 const MIN_PART_DEPTH: usize = 512;
 
-#[derive(Clone, Copy)]
-struct Sizes {
-    batches: usize,
-    m: usize,
-    n: usize,
-    k: usize,
-    /// Whether these are a few long sums, which are cut into parts and then added up.
-    deep: bool,
-}
-
-struct Plan {
-    tiles: Tiles,
+pub struct Plan {
+    pub tiles: Tiles,
+    /// The columns that the tiles cover.
+    pub n: usize,
     /// The rows and columns of one work-group.
-    tile: [usize; 2],
-    local_scalars: usize,
-    /// The work-groups that would keep the device busy.
-    wanted: usize,
+    pub tile: [usize; 2],
+    pub parts: usize,
+    pub local_bytes: usize,
+    pub blocks: Blocks,
+    pub cpu: CpuBlocks,
 }
 
-fn plan_cpu(tuning: &Tuning, row: CpuGemm, Sizes { batches, m, n, k, deep }: Sizes) -> Plan {
-    let (nr, work) = (row.nv * tuning.width, (batches * m * n).saturating_mul(k));
-    let wanted = (work / CPU_MIN_TILE_WORK).clamp(1, tuning.units);
-    // Cut into a number of tiles that the cores share evenly, unless the depth will be cut.
-    let cuts = if deep { 1 } else { wanted.div_ceil(batches) };
-    let [down, across] = match n.div_ceil(row.nc) {
-        across if m > n && across < cuts => [cuts, across],
-        across => [1, across.next_multiple_of(cuts)],
-    };
-    let tile = [m.div_ceil(down).next_multiple_of(row.mr), n.div_ceil(across).next_multiple_of(nr)];
-    let wanted = if wanted > 1 { tuning.busy_items() } else { 1 };
-    Plan { tiles: Tiles::Cpu(row), tile, local_scalars: row.local_scalars(), wanted }
+impl Contract<'_> {
+    pub(super) fn sizes(&self) -> Sizes {
+        let loops = &self.loops;
+        let [batches, m, n, k] =
+            [&loops.batch, &loops.rows, &loops.columns, &loops.depth].map(Nest::count);
+        Sizes { batches, m, n, k }
+    }
+
+    /// A few long sums may be cut into this many parts, which are then added up.
+    pub(super) fn most_parts(&self) -> usize {
+        let (out, Sizes { m, n, k, .. }) = (&self.operands[OUT].layout, self.sizes());
+        let dense = self.loops.results() == out.extent() - out.offset();
+        if dense && k > m.max(n) && self.bias.is_none() { (k / MIN_PART_DEPTH).max(1) } else { 1 }
+    }
+
+    /// The depth of one of `parts`.
+    pub(super) fn part_depth(&self, parts: usize) -> usize {
+        self.loops.depth.count().div_ceil(parts).next_multiple_of(16)
+    }
 }
 
 /// A tile that the device can run, and that the product fills and repeats enough.
-fn plan_gpu(
-    device: &Device,
-    tuning: &Tuning,
-    row: GpuGemm,
-    Sizes { batches, m, n, deep, .. }: Sizes,
-) -> Option<Plan> {
-    let (items, tile) = (row.items(), row.tile());
-    let bytes = tuning.scalar_bytes * (row.tk + 1) * (tile[0] + tile[1] + 10);
-    let runs = items <= tuning.max_team
-        && bytes <= device.info.local_memory
-        && row.fits_registers(tuning.scalar_bytes);
-    let tiles = batches * m.div_ceil(tile[0]) * n.div_ceil(tile[1]);
+fn plan_gpu(contract: &Contract, device: &Device, tuning: &Tuning, row: GpuGemm) -> Option<Plan> {
+    let (sizes, items, tile) = (contract.sizes(), row.items(), row.tile());
+    let (edges, most_parts) = (tile[0] + tile[1], contract.most_parts());
+    // Beside the tiles lie the biases, and two tables each for the edges and the depth.
+    let local_bytes =
+        tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * (edges + row.tk);
+    let runs = items <= tuning.max_team && local_bytes <= device.info.local_memory;
     let suits = match items {
-        ..=64 => row.items_m == 1 || m > row.items_m,
-        _ => m >= tile[0] && n >= tile[1] && (deep || tiles >= tuning.units),
+        _ if row == FLAT_GPU_TILE => sizes.m <= 2 * tile[0] && sizes.n >= tile[1],
+        _ if tuning.forced_tiles == Some(Tiles::Gpu(row)) => true,
+        ..=64 => true,
+        _ => {
+            let enough = sizes.tiles(tile) * most_parts >= tuning.units;
+            sizes.m >= tile[0] && sizes.n >= tile[1] && enough
+        }
     };
-    let wanted = tuning.busy_items().div_ceil(items);
-    (items == 1 || (runs && suits)).then_some(Plan {
+    (items == 1 || (runs && suits)).then(|| Plan {
         tiles: Tiles::Gpu(row),
+        n: sizes.n,
         tile,
-        local_scalars: 4,
-        wanted,
+        parts: tuning.busy_items().div_ceil(items * sizes.tiles(tile)).min(most_parts),
+        local_bytes,
+        blocks: Blocks(&[]),
+        cpu: CpuBlocks::UNUSED,
     })
 }
 
-pub fn run(contract @ &Contract { loops, operands, .. }: &Contract, device: &Device) -> Result<()> {
-    let [batches, m, n, k] =
-        [&loops.batch, &loops.rows, &loops.columns, &loops.depth].map(Nest::count);
+pub fn run(contract: Contract) -> Result<()> {
+    let (out, k) = (contract.operands[OUT], contract.loops.depth.count());
+    let device = out.device().expect("the operands are on a device");
+    let tuning = device.tuning(out.dtype());
     ensure!(k <= i32::MAX as usize, "the sums have {k} terms each, too many for a device");
-    let (out, tuning) = (&operands[OUT].layout, device.tuning(operands[OUT].dtype()));
-    let dense = loops.results() == out.extent() - out.offset();
-    let sizes = Sizes { batches, m, n, k, deep: dense && k >= 2 * MIN_PART_DEPTH && k > m.max(n) };
-    let cpu = tuning.cpu_gemm.map(|row| plan_cpu(tuning, row, sizes));
-    let gpu = GPU_ROWS.into_iter().filter_map(|row| plan_gpu(device, tuning, row, sizes));
-    for plan in cpu.into_iter().chain(gpu) {
-        if try_plan(contract, device, &plan, sizes)? {
+    if let Some(row) = tuning.cpu_gemm {
+        let (contract, plan) = cpu::plan(contract, tuning, row);
+        return try_plan(&contract, device, &plan).map(drop);
+    }
+    let forced = tuning.forced_tiles.and_then(Tiles::gpu);
+    for row in forced.into_iter().chain([FLAT_GPU_TILE]).chain(tuning.gpu_gemms.iter().copied()) {
+        if let Some(plan) = plan_gpu(&contract, device, tuning, row)
+            && try_plan(&contract, device, &plan)?
+        {
             return Ok(());
         }
     }
@@ -141,51 +145,57 @@ pub fn run(contract @ &Contract { loops, operands, .. }: &Contract, device: &Dev
 }
 
 /// Returns false, having done nothing, if the kernel cannot run in groups of the plan's size.
-fn try_plan(
-    &Contract { loops, operands: [out, a, b], alpha, accumulate }: &Contract,
-    device: &Device,
-    plan: &Plan,
-    Sizes { batches, m, n, k, deep }: Sizes,
-) -> Result<bool> {
+fn try_plan(contract: &Contract, device: &Device, plan: &Plan) -> Result<bool> {
+    let &Contract { ref loops, operands: [out, a, b], bias, alpha, accumulate } = contract;
     let (dtype, results, [tile_m, tile_n]) = (out.dtype(), loops.results(), plan.tile);
-    let [tiles_m, tiles_n] = [m.div_ceil(tile_m), n.div_ceil(tile_n)];
-    let tiles = batches * tiles_m * tiles_n;
-    let parts = if deep { plan.wanted.div_ceil(tiles).min(k / MIN_PART_DEPTH) } else { 1 };
-    let tile_k = k.div_ceil(parts).next_multiple_of(16);
+    let sizes @ Sizes { m, n, k, .. } = Sizes { n: plan.n, ..contract.sizes() };
+    let tile_k = contract.part_depth(plan.parts);
     let parts = k.div_ceil(tile_k);
     let partial = (parts > 1).then(|| out.beside(dtype, &[parts, results])).transpose()?;
 
-    let along_depth = |across: &Nest, i| loops.depth.step(i) < across.step(i);
+    let a_along_depth = loops.depth.step(A) < loops.rows.step(A);
+    let b_along_depth = loops.b_is_along_depth();
+    let dense_ways = [
+        &loops.columns,
+        if a_along_depth { &loops.depth } else { &loops.rows },
+        if b_along_depth { &loops.depth } else { &loops.columns },
+    ];
     let mode = if !accumulate && results == out.count() { Mode::Write } else { Mode::Update };
     let spec = Kernel {
         tiles: plan.tiles,
+        register_blocks: plan.blocks,
         out: partial.as_ref().map_or(out.access(mode), |partial| partial.write()),
         a: a.read(),
         b: b.read(),
+        bias: View::optional(bias, Mode::Read),
         m,
         n,
         k,
         tile_m,
         tile_n,
         tile_k,
-        tiles_m,
-        tiles_n,
+        tiles_m: m.div_ceil(tile_m),
+        tiles_n: n.div_ceil(tile_n),
         parts,
         part_stride: results,
         starts: loops.offsets,
-        a_along_depth: along_depth(&loops.rows, A),
-        b_along_depth: along_depth(&loops.columns, B),
+        a_along_depth,
+        b_along_depth,
+        in_fours: [OUT, A, B].map(|operand| dense_ways[operand].run(operand).is_multiple_of(4)),
+        bias_by_row: loops.rows.0.iter().any(|axis| axis.strides[B] != 0),
+        bias_batch_stride: bias.map_or(0, |bias| bias.layout.strides()[0] * bias.count())
+            / sizes.batches,
         accumulate: accumulate && parts == 1,
         alpha: Scalar(alpha),
         batch: Shape(&loops.batch.0),
         rows: Shape(&loops.rows.0),
         columns: Shape(&loops.columns.0),
         depth: Shape(&loops.depth.0),
-        blocks: Local(plan.local_scalars * dtype.bytes()),
+        cpu: plan.cpu,
+        blocks: Local(plan.local_bytes),
     };
-    let range = Range { groups: tiles * parts, group_size: plan.tiles.items() };
-    let launch =
-        device.prepare(dtype, Tasks::Tiles { range, work: results.saturating_mul(k) }, &spec)?;
+    let range = Range { groups: sizes.tiles(plan.tile) * parts, group_size: plan.tiles.items() };
+    let launch = device.prepare(dtype, Tasks::Tiles { range, work: sizes.work() }, &spec)?;
     if !launch.fits() {
         return Ok(false);
     }

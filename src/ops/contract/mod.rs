@@ -1,13 +1,11 @@
 //! A matrix product in which the batch, the rows, the columns and the depth are each a nest of
-//! strided loops. Every pass of a convolution is one, with no matrix of patches ever stored.
+//! strided loops. On a device every pass of a convolution is one, with no matrix of patches stored.
 
+mod cpu;
 mod device;
-mod host;
 
 use smallvec::SmallVec;
 
-use super::Primitive;
-use crate::device::Device;
 use crate::error::Result;
 use crate::layout::Axis;
 use crate::view::View;
@@ -22,8 +20,7 @@ const B: usize = 2;
 pub struct Nest(SmallVec<[Axis<3>; 4]>);
 
 impl Nest {
-    /// Adds a loop around those so far. Only in the depth may a stride be negative, as a wrapped
-    /// number.
+    /// Adds a loop around those so far. A factor's stride may be negative, as a wrapped number.
     pub fn wrap(&mut self, size: usize, strides: [usize; 3]) -> &mut Self {
         match self.0.last_mut() {
             _ if size == 1 => {}
@@ -51,10 +48,19 @@ impl Nest {
     fn step(&self, operand: usize) -> usize {
         self.0.first().map_or(usize::MAX, |axis| (axis.strides[operand] as isize).unsigned_abs())
     }
+
+    /// How many of an operand's cells follow each other in memory.
+    fn run(&self, operand: usize) -> usize {
+        let longer = |run, axis: &Axis<3>| {
+            if axis.strides[operand] == run { Ok(run * axis.size) } else { Err(run) }
+        };
+        self.0.iter().try_fold(1, longer).unwrap_or_else(|run| run)
+    }
 }
 
 /// `out[batch][row][column]` from the sum over the depth of `a[batch][row][depth]` times
-/// `b[batch][depth][column]`.
+/// `b[batch][depth][column]`. The rows may step through a bias in place of `b`, and each batch then
+/// has an equal share of it.
 #[derive(Clone, Default)]
 pub struct Contraction {
     pub batch: Nest,
@@ -85,40 +91,49 @@ impl Contraction {
         self
     }
 
-    /// Stores the product times `alpha`, or adds it if `accumulate`. The loops stay inside the
-    /// operands, and visit no cell of `out` twice. `out` is apart from the factors.
-    pub fn run(mut self, mut operands: [&View; 3], alpha: f64, accumulate: bool) -> Result<()> {
+    fn b_is_along_depth(&self) -> bool {
+        self.depth.step(B) < self.columns.step(B)
+    }
+
+    /// The loops stay inside the operands, and visit no cell of `out` twice. `out` is apart from the
+    /// rest, and all are on one device and of a lane's type.
+    pub fn run(mut self, operands: [&View; 3], epilogue: Epilogue) -> Result<()> {
         [&mut self.rows, &mut self.columns, &mut self.depth].into_iter().for_each(Nest::sort);
-        // Results are stored along the columns.
-        if self.rows.step(OUT) < self.columns.step(OUT) {
-            std::mem::swap(&mut self.rows, &mut self.columns);
-            self.swap_operands(A, B);
-            operands.swap(A, B);
-        }
-        Contract { loops: &self, operands, alpha, accumulate }.run()
+        let (bias, alpha, accumulate) = match epilogue {
+            Epilogue::Store(bias) => (bias, 1.0, false),
+            Epilogue::Add(alpha) => (None, alpha, true),
+        };
+        // Results are stored along the columns, unless a plan knows better.
+        let is_turned = self.rows.step(OUT) < self.columns.step(OUT);
+        let contract = Contract { loops: self, operands, bias, alpha, accumulate };
+        device::run(if is_turned { contract.transposed() } else { contract })
     }
 }
 
-/// The operands are of a lane's type.
+/// What becomes of the product.
+#[derive(Clone, Copy)]
+pub enum Epilogue<'a> {
+    /// It replaces `out`, plus a bias.
+    Store(Option<&'a View>),
+    /// It is added to `out`, times a scale.
+    Add(f64),
+}
+
+#[derive(Clone)]
 struct Contract<'a> {
-    loops: &'a Contraction,
+    loops: Contraction,
     operands: [&'a View; 3],
+    bias: Option<&'a View>,
     alpha: f64,
     accumulate: bool,
 }
 
-impl<'a> Primitive<'a> for Contract<'a> {
-    type Output = ();
-
-    fn operands(&self) -> impl Iterator<Item = &'a View> {
-        self.operands.into_iter()
-    }
-
-    fn on_host(self) -> Result<()> {
-        host::run(&self)
-    }
-
-    fn on_device(self, device: &Device) -> Result<()> {
-        device::run(&self, device)
+impl Contract<'_> {
+    /// The same work, with the rows as the columns.
+    fn transposed(mut self) -> Self {
+        std::mem::swap(&mut self.loops.rows, &mut self.loops.columns);
+        self.loops.swap_operands(A, B);
+        self.operands.swap(A, B);
+        self
     }
 }

@@ -1,32 +1,17 @@
-//! The passes as contractions, on either side.
+//! The passes as contractions, on a device.
 
+use super::padding::padded;
 use super::{Convolution, Pass, RANK};
 use crate::error::Result;
-use crate::layout::Layout;
-use crate::ops::contract::Contraction;
+use crate::ops::contract::{Contraction, Epilogue};
 use crate::view::View;
 
-pub fn fill_with_bias(out: &View, bias: Option<&View>) -> Result<()> {
-    let Some(bias) = bias else { return out.fill(0.0) };
-    out.copy_from(&bias.spread(1, out.sizes())?)
-}
+/// Too few to fill a vector or a tile.
+const FEW_PLANES: usize = 12;
 
-/// The same planes, with zeros added so that they cover `span(dim)`, and start where it does.
-pub fn padded(view: &View, span: impl Fn(usize) -> [isize; 2]) -> Result<View> {
-    let (mut sizes, mut before) = (view.sizes().to_vec(), [0; RANK]);
-    for dim in 2..RANK {
-        let [first, last] = span(dim - 2);
-        before[dim] = first.min(0).unsigned_abs();
-        sizes[dim] = before[dim] + sizes[dim].max((last + 1).max(0) as usize);
-    }
-    if sizes == view.sizes() {
-        return Ok(view.clone());
-    }
-    let whole = View::temporary(&view.place(), &sizes)?;
-    let inside = |layout: Layout, dim: usize| layout.narrow(dim, before[dim], view.sizes()[dim]);
-    whole.fill(0.0)?;
-    whole.map_layout(|layout| (2..RANK).fold(layout, inside)).copy_from(view)?;
-    Ok(whole)
+/// The stride of a bias, for the rows of a contraction.
+pub fn bias_stride(bias: Option<&View>) -> usize {
+    bias.map_or(0, |bias| bias.layout.strides()[0])
 }
 
 pub fn strides(operands: [&View; 3], dim: usize) -> [usize; 3] {
@@ -47,7 +32,7 @@ impl Convolution {
     }
 
     /// The loops of `y = filters * patches(x)`, for operands in that order.
-    fn patch_product(&self, operands: [&View; 3]) -> Contraction {
+    fn patch_product(&self, operands: [&View; 3], bias: Option<&View>) -> Contraction {
         let (mut loops, [planes, outputs]) = (Contraction::default(), self.group_planes());
         for (dim, window) in (2..RANK).zip(self.windows).rev() {
             let [y, tap, x] = strides(operands, dim);
@@ -58,9 +43,31 @@ impl Convolution {
         let [y_plane, filter_plane, x_plane] = strides(operands, 1);
         loops.columns.wrap(self.y.sizes()[0], [y_sample, 0, x_sample]);
         loops.depth.wrap(planes, [0, filter_plane, x_plane]);
-        loops.rows.wrap(outputs, [y_plane, filter, 0]);
+        loops.rows.wrap(outputs, [y_plane, filter, bias_stride(bias)]);
         loops.batch.wrap(self.groups, [y_plane * outputs, filter * outputs, x_plane * planes]);
         loops
+    }
+
+    /// Adds to the filters by sliding `y` over `x`, and not `x` under `y`, which needs no stride. The
+    /// planes of `x` are then one side of the product by themselves, and can fill its vectors.
+    fn accumulate_turned(&self, [x, y]: [&View; 2], scale: f64) -> Result<()> {
+        let first = |dim: usize| self.windows[dim].pad - self.windows[dim].reach() as isize;
+        let last = |dim: usize| self.windows[dim].pad + x.sizes()[dim + 2] as isize - 1;
+        let operands = [&self.filters, &padded(y, |dim| [first(dim), last(dim)])?, x];
+        let (mut loops, [planes, outputs]) = (Contraction::default(), self.group_planes());
+        for (dim, window) in (2..RANK).zip(self.windows).rev() {
+            let [tap, y_step, x_step] = strides(operands, dim);
+            loops.rows.wrap(window.size, [tap, (y_step * window.dilation).wrapping_neg(), 0]);
+            loops.depth.wrap(x.sizes()[dim], [0, y_step, x_step]);
+            loops.offsets[1] += (window.pad - first(dim - 2).min(0)) as usize * y_step;
+        }
+        let [filter, y_sample, x_sample] = strides(operands, 0);
+        let [filter_plane, y_plane, x_plane] = strides(operands, 1);
+        loops.depth.wrap(x.sizes()[0], [0, y_sample, x_sample]);
+        loops.rows.wrap(outputs, [filter, y_plane, 0]);
+        loops.columns.wrap(planes, [filter_plane, 0, x_plane]);
+        loops.batch.wrap(self.groups, [filter * outputs, y_plane * outputs, x_plane * planes]);
+        loops.run(operands, Epilogue::Add(scale))
     }
 
     pub(super) fn contract(&self, pass: Pass) -> Result<()> {
@@ -68,16 +75,18 @@ impl Convolution {
         match pass {
             Pass::Forward(bias) => {
                 let operands = [y, filters, &self.padded_x()?];
-                if bias.is_some() {
-                    fill_with_bias(y, bias)?;
-                }
-                self.patch_product(operands).run(operands, 1.0, bias.is_some())
+                self.patch_product(operands, bias).run(operands, Epilogue::Store(bias))
             }
             Pass::Transposed(bias) => self.spread(x, bias),
             Pass::Accumulate(scale) => {
-                let (x, y) = (self.padded_x()?.apart_from(filters)?, y.apart_from(filters)?);
-                let loops = self.patch_product([&y, filters, &x]).solved_for_a();
-                loops.run([filters, &y, &x], scale, true)
+                let (y, [planes, outputs]) = (y.apart_from(filters)?, self.group_planes());
+                let has_stride = self.windows.iter().any(|window| window.stride > 1);
+                if outputs < FEW_PLANES && planes > outputs && !has_stride {
+                    return self.accumulate_turned([&x.apart_from(filters)?, &y], scale);
+                }
+                let x = self.padded_x()?.apart_from(filters)?;
+                let loops = self.patch_product([&y, filters, &x], None).solved_for_a();
+                loops.run([filters, &y, &x], Epilogue::Add(scale))
             }
         }
     }

@@ -1,16 +1,18 @@
-//! Convolution in up to three dimensions, with stride, padding, dilation and groups. Each pass is
-//! a contraction over a copy with zeros around it, if it needs any.
+//! Convolution in up to three dimensions, with stride, padding, dilation and groups. On a device each
+//! pass is Winograd's, or a contraction over a copy with zeros around it, if it needs any.
 //!
 //! In all passes `x` is the side that the windows slide over, and `y` has an element for each step.
 
 mod direct;
 mod host;
+mod padding;
+mod pieces;
 mod transposed;
 mod winograd;
 
 use super::reduce::Reduce;
 use super::{Primitive, Scale};
-use crate::device::Device;
+use crate::device::{Device, Family};
 use crate::error::{Result, ensure};
 use crate::expr::reductions;
 use crate::layout::{Layout, MAX_WINDOW_DIMS as MAX_DIMS, Window};
@@ -19,6 +21,10 @@ use winograd::Winograd;
 
 /// The dimensions of a lifted operand: batch or filters, planes, and then those of the windows.
 const RANK: usize = 2 + MAX_DIMS;
+
+/// The elements that are padded at a time: within a CPU's last cache, and enough to fill a GPU.
+const CPU_PIECE: usize = 1 << 21;
+const GPU_PIECE: usize = 1 << 23;
 
 /// Gives a batch, or one sample, all `RANK` dimensions.
 fn lift(view: &View, dims: usize) -> Result<View> {
@@ -54,6 +60,11 @@ fn lift_filters(filters: &View, planes: usize, windows: &[Window]) -> Result<Vie
     lift(filters, windows.len())
 }
 
+fn fill_with_bias(out: &View, bias: Option<&View>) -> Result<()> {
+    let Some(bias) = bias else { return out.fill(0.0) };
+    out.copy_from(&bias.spread(1, out.sizes())?)
+}
+
 #[derive(Clone)]
 pub struct Convolution {
     x: View,
@@ -79,6 +90,16 @@ impl Convolution {
         let mut windows = [Window::UNIT; MAX_DIMS];
         windows[MAX_DIMS - given.len()..].copy_from_slice(given);
         Ok(Self { x, y, filters, windows, groups })
+    }
+
+    /// The lengths of `x` and of `y` along one of the windows' dimensions.
+    fn lengths(&self, dim: usize) -> [usize; 2] {
+        [&self.x, &self.y].map(|view| view.sizes()[dim + 2])
+    }
+
+    /// Whether its device runs the CPU family's kernels.
+    fn is_on_cpu(&self) -> bool {
+        self.x.device().is_some_and(|device| device.tuning(self.x.dtype()).family == Family::Cpu)
     }
 
     /// The operand that a pass writes.
@@ -152,9 +173,12 @@ impl<'a> Primitive<'a> for Convolve<'a> {
     }
 
     fn on_device(self, device: &Device) -> Result<()> {
-        self.0.staged(self.1, |convolution, pass| match Winograd::suited(convolution, device) {
-            Some(winograd) => winograd.run(convolution, pass),
-            None => convolution.contract(pass),
+        let most = if self.0.is_on_cpu() { CPU_PIECE } else { GPU_PIECE };
+        self.0.staged(self.1, |convolution, pass| {
+            match Winograd::suited(convolution, pass, device) {
+                Some(winograd) => winograd.run(&convolution.filters, pass),
+                None => convolution.in_pieces(pass, most, |piece| piece.contract(pass)),
+            }
         })
     }
 }

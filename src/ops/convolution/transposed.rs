@@ -1,22 +1,24 @@
 //! The transposed pass, in which each element of `y` spreads over its window in `x`. Both ways of
 //! doing it gather, so that no two work-items write one cell.
 
-use super::direct::{fill_with_bias, padded, strides};
-use super::{Convolution, MAX_DIMS, RANK};
+use super::direct::{bias_stride, strides};
+use super::padding::padded;
+use super::{Convolution, MAX_DIMS, RANK, fill_with_bias};
 use crate::error::Result;
 use crate::expr::Input::Tensor as Operand;
 use crate::expr::arithmetic;
 use crate::layout::Window;
-use crate::ops::contract::Contraction;
+use crate::ops::contract::{Contraction, Epilogue};
 use crate::ops::map;
 use crate::ops::resample::{Resampling, Rule};
 use crate::view::View;
 
 /// The most floats in a buffer of patches.
 const MAX_PATCHES: usize = 1 << 21;
-/// In multiply-adds: the cost of packing one element of `y`, and of folding one of a patch.
-const PACKING_COST: f64 = 16.0;
-const FOLDING_COST: f64 = 40.0;
+/// In multiply-adds, on a CPU and on a GPU: the cost of loading one element of `y` for each tap, and
+/// of storing and folding one of a patch.
+const CPU_COSTS: [f64; 2] = [4.0, 150.0];
+const GPU_COSTS: [f64; 2] = [16.0, 40.0];
 
 /// The places of `x` with one remainder by the stride, and the taps that reach them.
 #[derive(Clone, Copy)]
@@ -40,13 +42,8 @@ fn phases(window: Window, length: usize) -> Vec<Phase> {
 }
 
 impl Convolution {
-    /// The lengths of `x` and of `y` along one of the windows' dimensions.
-    fn lengths(&self, dim: usize) -> [usize; 2] {
-        [&self.x, &self.y].map(|view| view.sizes()[dim + 2])
-    }
-
     /// Whether the windows neither overlap nor leave `x`, so that each tap has a place of its own.
-    fn is_apart(&self, dim: usize) -> bool {
+    pub(super) fn is_apart(&self, dim: usize) -> bool {
         let (window, [length, steps]) = (self.windows[dim], self.lengths(dim));
         (steps == 1 || window.reach() < window.stride)
             && window.pad == 0
@@ -54,12 +51,12 @@ impl Convolution {
     }
 
     /// Adds the loops over samples, planes and groups, for the result, the filters and `y`.
-    fn wrap_planes(&self, loops: &mut Contraction, operands: [&View; 3]) {
+    fn wrap_planes(&self, loops: &mut Contraction, operands: [&View; 3], bias: Option<&View>) {
         let [planes, outputs] = self.group_planes();
         let [x_sample, filter, y_sample] = strides(operands, 0);
         let [x_plane, filter_plane, y_plane] = strides(operands, 1);
         loops.columns.wrap(operands[0].sizes()[0], [x_sample, 0, y_sample]);
-        loops.rows.wrap(planes, [x_plane, filter_plane, 0]);
+        loops.rows.wrap(planes, [x_plane, filter_plane, bias_stride(bias)]);
         loops.depth.wrap(outputs, [0, filter, y_plane]);
         loops.batch.wrap(self.groups, [x_plane * planes, filter * outputs, y_plane * outputs]);
     }
@@ -72,9 +69,9 @@ impl Convolution {
             let [length, steps] = self.lengths(dim);
             length as f64 / (steps * self.windows[dim].stride) as f64
         });
+        let [loading, folding] = if self.is_on_cpu() { CPU_COSTS } else { GPU_COSTS };
         let cheaper = (0..MAX_DIMS).any(|dim| !self.is_apart(dim))
-            && 1.0 + FOLDING_COST / outputs
-                < waste.product::<f64>() * (1.0 + PACKING_COST / planes);
+            && 1.0 + folding / outputs < waste.product::<f64>() * (1.0 + loading / planes);
         let sample = (0..MAX_DIMS).fold(x.sizes()[1], |count, dim| {
             count.saturating_mul(self.lengths(dim)[1] * self.windows[dim].size)
         });
@@ -104,8 +101,8 @@ impl Convolution {
                 loops.rows.wrap(window.size, [place * steps, tap, 0]);
                 loops.columns.wrap(steps, [place, 0, step]);
             }
-            self.wrap_planes(&mut loops, operands);
-            loops.run(operands, 1.0, false)?;
+            self.wrap_planes(&mut loops, operands, None);
+            loops.run(operands, Epilogue::Store(None))?;
             Resampling::new([x, patches], Rule::Patches, &self.windows, true)?.blend()?;
         }
         let Some(bias) = bias else { return Ok(()) };
@@ -151,12 +148,11 @@ impl Convolution {
             let split = |loops| self.split(loops, operands, dim);
             products = products.into_iter().flat_map(split).collect();
         }
-        products.iter_mut().for_each(|loops| self.wrap_planes(loops, operands));
+        products.iter_mut().for_each(|loops| self.wrap_planes(loops, operands, bias));
         let covered: usize = products.iter().map(Contraction::results).sum();
-        let prefilled = bias.is_some() || covered < x.count();
-        if prefilled {
+        if covered < x.count() {
             fill_with_bias(x, bias)?;
         }
-        products.into_iter().try_for_each(|loops| loops.run(operands, 1.0, prefilled))
+        products.into_iter().try_for_each(|loops| loops.run(operands, Epilogue::Store(bias)))
     }
 }

@@ -6,7 +6,8 @@ use super::search;
 use crate::cl::{Queue, Range};
 use crate::device::kernel::{In, Launch, Local, Out, Scalar, Tasks, kernel, record};
 use crate::device::tape::{MAX_TERMS, Mode, Step, Work};
-use crate::device::tiles::{CpuGemm, GpuGemm, Tiles};
+pub use crate::device::tiles::Sizes;
+use crate::device::tiles::{CpuGemm, Cutting, GpuGemm, Tiles};
 use crate::device::{Array, Device, Tuning};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -49,7 +50,8 @@ kernel! {
     /// With several terms, beta is 1 and the addend is `out`: each product is added in turn.
     Gemm<'a>: "gemm" in [
         "matmul/common.cl", "matmul/registers.cl", "matmul/block.cl", "copy/transpose8.cl",
-        "matmul/cpu.cl", "matmul/gpu.cl", "matmul/gemm.cl"
+        "matmul/cpu_strided.cl", "matmul/cpu.cl", "matmul/gpu_strided.cl", "matmul/gpu.cl",
+        "matmul/gemm.cl"
     ];
     defines { tiles: Tiles }
     arguments {
@@ -64,50 +66,17 @@ kernel! {
     }
 }
 
-/// Multiply-adds that repay handing a tile to another CPU thread.
-const CPU_MIN_TILE_WORK: usize = 1 << 18;
 /// The least depth of a piece, when a product is split along its depth.
 const MIN_PIECE: usize = 256;
+/// On a CPU: the multiply-adds that repay a piece, and the tiles that keep most machines busy.
+const CPU_MIN_PIECE_WORK: usize = 1 << 19;
+const CPU_MOST_PIECES: usize = 16;
 
-#[derive(Clone, Copy)]
-pub struct Sizes {
-    pub batches: usize,
-    pub m: usize,
-    pub n: usize,
-    pub k: usize,
-}
-
-impl Sizes {
-    /// Multiply-adds.
-    pub fn work(self) -> usize {
-        (self.batches * self.m * self.n).saturating_mul(self.k)
-    }
-
-    pub fn tiles(self, [rows, columns]: [usize; 2]) -> usize {
-        self.batches * self.m.div_ceil(rows) * self.n.div_ceil(columns)
-    }
-}
-
-/// Tiles as large as the packed blocks allow, in a number that the cores share evenly.
+/// Tiles as large as the packed blocks allow. Packing moves about one float a cycle.
 pub fn cpu_tile(tuning: &Tuning, row: CpuGemm, sizes: Sizes) -> [usize; 2] {
     let nr = row.nv * tuning.width;
-    let cores = (sizes.work() / CPU_MIN_TILE_WORK).clamp(1, tuning.units);
-    let tile = |[down, across]: [usize; 2]| {
-        [
-            sizes.m.div_ceil(down).next_multiple_of(row.mr),
-            sizes.n.div_ceil(across).next_multiple_of(nr),
-        ]
-    };
-    // Time for the busiest core: multiply-adds, and packing at about one float a cycle.
-    let time = |&[rows, columns]: &[usize; 2]| {
-        sizes.tiles([rows, columns]).div_ceil(cores) * (rows * columns + nr * (rows + columns))
-    };
-    let least = sizes.n.div_ceil(row.nc);
-    // For each cut across, the cut down that fills the cores, and none.
-    let cuts = (least..least + cores).flat_map(|across| {
-        [1, cores.div_ceil(across * sizes.batches), cores].map(|down| [down, across])
-    });
-    cuts.map(tile).min_by_key(time).expect("there is one cut at least")
+    Cutting { unit: [row.mr, nr], most_columns: row.nc, overheads: [nr; 2] }
+        .tile(sizes, tuning.units)
 }
 
 /// Whether the result fills a large tile, and repeats it enough to occupy the device.
@@ -176,7 +145,11 @@ impl<'a> Product<'a> {
     pub fn splits(&self, device: &Device, tiles: Tiles) -> usize {
         let (sizes, tuning) = (self.sizes(), device.tuning(self.dtype()));
         let (smallest, wanted) = match tiles {
-            Tiles::Cpu(row) => ([2 * row.mr, row.nv * tuning.width], tuning.units),
+            // The number of cores plays no part in this, or the results would depend on it.
+            Tiles::Cpu(row) => {
+                let wanted = (sizes.work() / CPU_MIN_PIECE_WORK).min(CPU_MOST_PIECES);
+                ([2 * row.mr, row.nv * tuning.width], wanted)
+            }
             Tiles::Gpu(row) => (row.tile(), tuning.busy_items() / row.items().max(64) / 2),
         };
         let splits = (wanted / sizes.tiles(smallest)).clamp(1, sizes.k.div_ceil(MIN_PIECE));

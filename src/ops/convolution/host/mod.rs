@@ -175,7 +175,7 @@ impl<'a> Sliding<'a> {
         if let Some(reversed) = self.reversed().filter(is_cheaper) {
             return reversed.gather::<T>(bias);
         }
-        super::direct::fill_with_bias(self.source, bias)?;
+        super::fill_with_bias(self.source, bias)?;
         self.scatter::<T>()
     }
 }

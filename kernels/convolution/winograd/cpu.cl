@@ -1,0 +1,87 @@
+// Winograd's convolution for CPUs. A work-item takes a region of tiles and a block of output planes
+// from the input to the output, so their points never leave its cache.
+
+OUTLINE void expand_input(Points to, local vector *pixels, global const float *planes, uint count,
+                          const Parameters *p, const Region *region, uint tap) {
+  expand(true, to, pixels, planes, count, &p->x, p->y.frames, &p->tiling, region, tap);
+}
+
+// `filters` are those of the first point, panel and input.
+OUTLINE void multiply_points(Points sums, Points inputs, global const vector *filters,
+                             const Parameters *p, uint tiles, uint depth, uint vectors, bool adds) {
+  const size_t panel = (size_t)p->taps_deep * p->x.planes * MOST_VECTORS;
+  for (uint point = 0; point < POINTS; point++) {
+    global const vector *later = filters + p->point_stride / WIDTH;
+    for (uint v = 0; v < vectors; v += MOST_VECTORS) {
+      global const vector *own = filters + v / MOST_VECTORS * panel;
+      const Product product = {
+          (local const float *)(inputs.start + point * inputs.point), inputs.tile * WIDTH, 1,
+          own, v + MOST_VECTORS < vectors ? own + panel : later, MOST_VECTORS,
+          sums.start + point * sums.point + v, sums.tile,
+          tiles, depth, adds, true,
+      };
+      multiply_panel(&product, vectors - v);
+    }
+    filters = later;
+  }
+}
+
+// Writes the region of one vector of planes.
+OUTLINE void write_output(Points from, local vector *pixels, global float *planes, uint count,
+                          vector shift, const Parameters *p, const Region *region) {
+  const Range rows = region->rows, columns = region->columns;
+  const uint down = p->tiling.dilations[1], across = p->tiling.dilations[2];
+  // The pixel after the last takes what falls outside.
+  const uint outside = rows.count * columns.count;
+  for (uint n = 0; n < region->images.count; n++) {
+    uint ys[6], xs[6];
+    FOR_TILES(y, rows.count, down) {
+      find_places(ys, rows.first + y, down, rows, columns.count, outside);
+      FOR_TILES(x, columns.count, across) {
+        find_places(xs, columns.first + x, across, columns, 1, outside);
+        vector d[POINTS];
+        UNROLLED(i, POINTS) d[i] = from.start[i * from.point];
+        points_to_output(d);
+        UNROLLED(i, STEP) UNROLLED(j, STEP) {
+          pixels[min(ys[i] + xs[j], outside)] = d[6 * i + j] + shift;
+        }
+        from.start += from.tile;
+      }
+    }
+    const uint image = region->images.first + n;
+    const uint cell = image / p->y.frames * p->y.sample + image % p->y.frames * p->y.frame;
+    write_pixels(pixels, planes + cell, &p->y, count, rows, columns);
+  }
+}
+
+kernel void winograd(ARGUMENTS) {
+  APPLY_OFFSETS;
+  const Tiling g = p.tiling;
+  const uint regions = g.regions[0] * g.regions[1] * g.regions[2];
+  const Region region = region_of(&g, &p.y, get_group_id(0) % regions);
+  const Range outputs = range_of(get_group_id(0) / regions, g.outputs, p.y.planes);
+  const uint vectors = vectors_of(outputs.count);
+  const Points inputs = points_at(blocks, region.tiles, vectors_of(g.inputs));
+  Points sums = points_at(blocks + POINTS * inputs.point, whole_bands(region.tiles), vectors);
+  local vector *pixels = sums.start + POINTS * sums.point;
+
+  global const vector *own_filters = (global const vector *)filters +
+                                     (size_t)outputs.first / WIDTH * p.taps_deep * p.x.planes;
+  for (uint tap = 0; tap < p.taps_deep; tap++) {
+    for (uint first = 0; first < p.x.planes; first += g.inputs) {
+      const uint depth = min(p.x.planes - first, g.inputs);
+      Points to = inputs;
+      for (uint i = 0; i < depth; i += WIDTH, to.start++) {
+        expand_input(to, pixels, input + (size_t)(first + i) * p.x.plane, depth - i, &p, &region, tap);
+      }
+      multiply_points(sums, inputs, own_filters + (tap * p.x.planes + first) * MOST_VECTORS, &p,
+                      region.tiles, depth, vectors, tap + first > 0);
+    }
+  }
+  for (uint i = 0; i < outputs.count; i += WIDTH, sums.start++) {
+    const size_t plane = outputs.first + i, count = outputs.count - i;
+    const vector shift =
+        p.bias_given ? load(bias + plane * p.bias_stride, p.bias_stride, count) : ZERO;
+    write_output(sums, pixels, out + plane * p.y.plane, count, shift, &p, &region);
+  }
+}
