@@ -113,7 +113,7 @@ INLINE void multiply_panels(const uint height, const uint vectors, const bool in
       // So few rows do not hide the wait for the lines of `b`.
       if (in_place && height <= 4) PREFETCH(runs[0] + b_depths[k] + (2 * vectors + k % 4) * WIDTH);
       MULTIPLY_ADD(sums, lines[r][a_depths[k]],
-                   in_place ? read_vector(runs[v] + b_depths[k]) : packed[k * vectors + v]);
+                   in_place ? load_whole(runs[v] + b_depths[k]) : packed[k * vectors + v]);
     }
     vector *to = t->sums + first * t->pitch + v0;
     const size_t pitch = t->pitch;
@@ -174,7 +174,7 @@ INLINE void store_vector(Epilogue e, vector sum, vector bias, uint slow, const u
   const bool whole = span->first == 0 || e.overlaps;
   if (span->pattern == RUN && whole) {
     global scalar *cell = e.out + slow + fast[0];
-    write_vector(e.adds ? value + read_vector(cell) : value, cell);
+    store_whole(e.adds ? value + load_whole(cell) : value, cell);
   } else {
     scatter(value, e.out + slow, fast, span, e.adds, whole);
   }

@@ -62,8 +62,8 @@ OUTLINE void gather(local vector *to, uint pitch, global const scalar *from, con
 #define EACH(value) \
   _Pragma("unroll 1") for (uint i = 0; i < count; i++, to += pitch) *to = value; \
   return
-#define HEAD read_vector(from + (slow[i] + first))
-#define TAIL read_vector(from + (slow[i] + tail))
+#define HEAD load_whole(from + (slow[i] + first))
+#define TAIL load_whole(from + (slow[i] + tail))
   const integers in_head = convert_integers(load_whole(fast) == first + STEPS);
   switch (pattern_of(fast)) {
     case RUN: EACH(HEAD);

@@ -1,7 +1,11 @@
-// One register block of a CPU GEMM, from its factors to its results. Both CPU kernels go through
-// this, and cut the depth alike, so they give the same bits.
+// One register block of a CPU GEMM, from its packed factors to its results. The host defines KC, the
+// most depth of a packed block.
 
 #if CPU_TILES
+
+#define NR (NV * WIDTH)
+// Padded, so that the rows of a register block fall into different cache sets.
+#define A_PITCH (KC + 16)
 
 // Equal blocks, so that the last is not a sliver.
 INLINE uint depth_of_blocks(uint whole_depth) {
@@ -31,13 +35,14 @@ OUTLINE void store_edge(const vector *sums, const Target *t, uint rows, uint col
 }
 
 // Multiplies `height` rows by one panel. `height` and `vectors` are constants.
-INLINE void multiply(const uint height, const uint vectors, FACTORS_IN const scalar *a, size_t pitch,
-                     FACTORS_IN const scalar *b, uint depth, const Target *t, uint rows,
-                     uint columns) {
+INLINE void multiply(const uint height, const uint vectors, local const scalar *a,
+                     local const vector *b, uint depth, const Target *t, uint rows, uint columns) {
   vector sums[MR][NV];
   // The results' lines arrive while the sums are made.
   FOR_ROWS(r) for (uint c = LINE - 1; c < NR; c += LINE) PREFETCH(t->out + r * t->out_row + c);
-  accumulate_rows(height, vectors, a, pitch, FACTORS_ARE_PADDED ? MR : rows, b, depth, sums);
+  FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
+#pragma unroll 4
+  for (size_t k = 0; k < depth; k++) MULTIPLY_ADD(sums, a[r * A_PITCH + k], b[k * NV + v]);
 
   if (rows < height || columns < vectors * WIDTH || t->out_column != 1 || t->addend_column != 1) {
     vector spilled[MR * NV];
@@ -58,16 +63,16 @@ INLINE void multiply(const uint height, const uint vectors, FACTORS_IN const sca
 }
 
 // Up to MR rows against one panel, in the smallest block that holds them.
-INLINE void multiply_block(FACTORS_IN const scalar *a, size_t pitch, FACTORS_IN const scalar *b,
-                           uint depth, const Target *t, uint rows, uint columns) {
+INLINE void multiply_block(local const scalar *a, local const vector *b, uint depth,
+                           const Target *t, uint rows, uint columns) {
   if (columns <= WIDTH) {
-    multiply(MR, 1, a, pitch, b, depth, t, rows, columns);
+    multiply(MR, 1, a, b, depth, t, rows, columns);
   } else if (rows <= 2) {
-    multiply(2, NV, a, pitch, b, depth, t, rows, columns);
+    multiply(2, NV, a, b, depth, t, rows, columns);
   } else if (rows <= 4) {
-    multiply(4, NV, a, pitch, b, depth, t, rows, columns);
+    multiply(4, NV, a, b, depth, t, rows, columns);
   } else {
-    multiply(MR, NV, a, pitch, b, depth, t, rows, columns);
+    multiply(MR, NV, a, b, depth, t, rows, columns);
   }
 }
 

@@ -138,8 +138,9 @@ OUTLINE void multiply_band(Tile *t, Block block, uint first) {
   };
   for (uint column = 0; column < t->columns; column += NR) {
     fetch_some(&t->next);
-    multiply_block(t->packed_a + first * A_PITCH, A_PITCH, t->packed_b + column * block.depth,
-                   block.depth, &target, rows, min(t->columns - column, (uint)NR));
+    local const vector *panel = (local const vector *)(t->packed_b + column * block.depth);
+    multiply_block(t->packed_a + first * A_PITCH, panel, block.depth, &target, rows,
+                   min(t->columns - column, (uint)NR));
     target.out += NR * target.out_column;
     target.addend += NR * target.addend_column;
   }

@@ -4,15 +4,10 @@
 
 #define FOR_LANES(i) _Pragma("unroll") for (uint i = 0; i < WIDTH; i++)
 
-// PoCL builds `vload` and `shuffle2` from small pieces, which the compiler then shuffles one by one.
+// PoCL builds `shuffle2` from small pieces, which the compiler then shuffles one by one.
 #if IS_CLANG_FOR_CPU
-typedef vector __attribute__((aligned(sizeof(scalar)))) unaligned;
-#define read_vector(p) (*(global const unaligned *)(p))
-#define write_vector(value, p) (*(global unaligned *)(p) = (value))
 #define SHUFFLE(x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
 #else
-#define read_vector load_whole
-#define write_vector store_whole
 #define SHUFFLE(x, y, ...) shuffle2(x, y, (words)(__VA_ARGS__))
 #endif
 

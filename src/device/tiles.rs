@@ -3,7 +3,7 @@
 use super::kernel::{Define, macros};
 use crate::cl::DeviceInfo;
 
-/// See `kernels/matmul/registers.cl` and `kernels/matmul/cpu_strided.cl`.
+/// See `kernels/matmul/block.cl` and `kernels/matmul/cpu_strided.cl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CpuGemm {
     pub mr: usize,

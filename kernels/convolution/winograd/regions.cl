@@ -63,7 +63,7 @@ OUTLINE void read_pixels(local vector *pixels, global const float *image, const 
     for (uint i = 0; i < length; i += WIDTH) {
       const uint first = min(i, length - WIDTH);
       vector square[WIDTH];
-      FOR_LANES(j) square[j] = read_vector(image + first + (size_t)min(j, planes - 1) * at->plane);
+      FOR_LANES(j) square[j] = load_whole(image + first + (size_t)min(j, planes - 1) * at->plane);
       transpose_vectors(square);
       FOR_LANES(j) (pixels + first)[j] = square[j];
     }
@@ -82,7 +82,7 @@ OUTLINE void write_pixels(local const vector *pixels, global float *image, const
       vector square[WIDTH];
       FOR_LANES(j) square[j] = (pixels + first)[j];
       transpose_vectors(square);
-      FOR_LANES(j) if (j < planes) write_vector(square[j], image + first + (size_t)j * at->plane);
+      FOR_LANES(j) if (j < planes) store_whole(square[j], image + first + (size_t)j * at->plane);
     }
   }
 }

@@ -73,7 +73,7 @@ const CPU_MIN_PIECE_WORK: usize = 1 << 19;
 const CPU_MOST_PIECES: usize = 16;
 
 /// Tiles as large as the packed blocks allow. Packing moves about one float a cycle.
-pub fn cpu_tile(tuning: &Tuning, row: CpuGemm, sizes: Sizes) -> [usize; 2] {
+fn cpu_tile(tuning: &Tuning, row: CpuGemm, sizes: Sizes) -> [usize; 2] {
     let nr = row.nv * tuning.width;
     Cutting { unit: [row.mr, nr], most_columns: row.nc, overheads: [nr; 2] }
         .tile(sizes, tuning.units)
