@@ -145,19 +145,21 @@ INLINE void multiply_band(Tile *t, Block block, uint first) {
 // What becomes of a block's sums.
 typedef struct {
   global scalar *out;
-  scalar alpha;
+  scalar alpha, activation_limit, activation_value;
   // Lanes that overlap another vector may be stored twice, if neither store is ever added to.
   bool adds, overlaps;
 } Epilogue;
 
-OUTLINE void scatter(vector value, global scalar *line, const uint *cells, const Span *span,
-                     bool adds, bool whole) {
+OUTLINE void scatter(Epilogue e, vector value, global scalar *line, const uint *cells,
+                     const Span *span, bool whole) {
   scalar lanes[WIDTH];
-  store_whole(value, lanes);
-  if (adds || !whole || span->end < WIDTH) {
+  const bool by_lanes = e.adds || !whole || span->end < WIDTH;
+  store_whole(by_lanes ? value : ACTIVATED(e, value), lanes);
+  if (by_lanes) {
 #pragma unroll 1
     for (uint i = span->first; i < span->end; i++) {
-      line[cells[i]] = adds ? lanes[i] + line[cells[i]] : lanes[i];
+      const scalar result = e.adds ? lanes[i] + line[cells[i]] : lanes[i];
+      line[cells[i]] = ACTIVATED(e, result);
     }
   } else if (span->pattern == ALTERNATE) {
     line += cells[0];
@@ -170,13 +172,14 @@ OUTLINE void scatter(vector value, global scalar *line, const uint *cells, const
 // Stores to out[slow + fast[lane]].
 INLINE void store_vector(Epilogue e, vector sum, vector bias, uint slow, const uint *fast,
                          const Span *span) {
-  const vector value = e.alpha * sum + bias;
+  vector value = e.alpha * sum + bias;
   const bool whole = span->first == 0 || e.overlaps;
   if (span->pattern == RUN && whole) {
     global scalar *cell = e.out + slow + fast[0];
-    store_whole(e.adds ? value + load_whole(cell) : value, cell);
+    if (e.adds) value += load_whole(cell);
+    store_whole(ACTIVATED(e, value), cell);
   } else {
-    scatter(value, e.out + slow, fast, span, e.adds, whole);
+    scatter(e, value, e.out + slow, fast, span, whole);
   }
 }
 
@@ -185,7 +188,11 @@ OUTLINE void store_rows(Tile *t, Block block) {
   const uint *rows = t->rows.of[0], *columns = t->column_cells.of[0], pitch = t->pitch;
   const bool adds = p->accumulate || block.k0 > 0, biased = p->bias_given && block.k0 == 0;
   const bool by_row = biased && p->bias_by_row, by_column = biased && !by_row;
-  const Epilogue e = {t->part.out, p->alpha, adds, !adds && block.depth == t->blocking.depth};
+  const bool is_last = block.k0 + block.depth == t->blocking.depth;
+  const Epilogue e = {
+      t->part.out, p->alpha, is_last ? p->activation_limit : NAN, p->activation_value,
+      adds, !adds && is_last,
+  };
   if (!p->cpu.turned) {
     for (uint r = 0; r < block.rows; r++) {
       vector bias = by_row ? (vector)(t->biases[r]) : ZERO;

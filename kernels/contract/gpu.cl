@@ -23,8 +23,8 @@ typedef struct {
   local scalar *row_biases, *column_biases;
   // Up to the result's edges.
   uint rows, columns;
-  scalar alpha;
-  bool accumulate, in_fours;
+  scalar alpha, activation_limit, activation_value;
+  bool accumulate, stores_fours;
 } Tile;
 
 // Beyond the end, the last run of four repeats.
@@ -49,7 +49,8 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
       {part.a, across, depths, p->a_along_depth, p->in_fours[1]},
       {part.b, across + TM, depths + TK, p->b_along_depth, p->in_fours[2]},
       p, part, out, out + TM, biases, biases + TM,
-      p->m - part.m0, p->n - part.n0, p->alpha, p->accumulate, p->in_fours[0],
+      p->m - part.m0, p->n - part.n0, p->alpha, p->activation_limit, p->activation_value,
+      p->accumulate, p->in_fours[0] && !p->accumulate,
   };
   FOR_SHARE(i, TM) {
     const uint3 cells = locate(&p->rows, 0, within(part.m0 + i, p->m));
@@ -67,37 +68,44 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void fetch(scalar4 *runs, const uint width, Factor f, uint k0, uint depth) {
+// `whole` is a constant: whether the factor is known to be in fours, and the tile to be full.
+INLINE void fetch(const bool whole, scalar4 *runs, const uint width, Factor f, uint depth_left) {
   FOR_RUNS(i) {
     const uint2 at = run_start(i, width, f.along_k);
-    local const uint *fast = f.along_k ? f.depths + at.x : f.across + at.y;
-    local const uint *slow = f.along_k ? f.across + at.y : f.depths + at.x;
-    if (f.in_fours) {
-      runs[i] = vload4(0, f.start + (*fast + *slow));
+    local const uint *depth = f.depths + at.x, *across = f.across + at.y;
+    if (whole || f.in_fours) {
+      runs[i] = vload4(0, f.start + (*depth + *across));
     } else {
-      const uint4 cells = *(local const uint4 *)fast + *slow;
+      const uint4 cells = f.along_k ? *(local const uint4 *)depth + *across
+                                    : *(local const uint4 *)across + *depth;
       runs[i] = (scalar4)(f.start[cells.x], f.start[cells.y], f.start[cells.z], f.start[cells.w]);
     }
-    if (k0 + TK > depth) {
-      const uint4 k = k0 + at.x + (f.along_k ? (uint4)(0, 1, 2, 3) : (uint4)(0));
-      runs[i] = JOIN(convert_, JOIN(INTEGER, 4))(k < depth) ? runs[i] : (scalar4)((scalar)0);
+    if (!whole && depth_left < TK) {
+      const uint4 k = at.x + (f.along_k ? (uint4)(0, 1, 2, 3) : (uint4)(0));
+      runs[i] = JOIN(convert_, JOIN(INTEGER, 4))(k < depth_left) ? runs[i] : (scalar4)((scalar)0);
     }
   }
 }
 
 INLINE void fetch_runs(const Tile *t, uint k0, scalar4 *a_runs, scalar4 *b_runs) {
-  fetch(a_runs, TM, t->left, k0, t->depth);
-  fetch(b_runs, TN, t->right, k0, t->depth);
+  if (t->left.in_fours & t->right.in_fours & (t->depth - k0 >= TK)) {
+    fetch(true, a_runs, TM, t->left, TK);
+    fetch(true, b_runs, TN, t->right, TK);
+  } else {
+    fetch(false, a_runs, TM, t->left, t->depth - k0);
+    fetch(false, b_runs, TN, t->right, t->depth - k0);
+  }
 }
 
 INLINE void store_run(const Tile *t, scalar4 sums, uint row, uint column) {
-  if (row >= t->rows || column >= t->columns) return;
+  if ((row >= t->rows) | (column >= t->columns)) return;
   const scalar4 shift = t->row_biases[row] + *(local const scalar4 *)(t->column_biases + column);
+  // Results that are added to others have no activation.
   scalar4 results = t->alpha * sums + shift;
+  results = ACTIVATED(*t, results);
   global scalar *line = t->part.out + t->out_rows[row];
-  if (t->in_fours) {
-    line += t->out_columns[column];
-    vstore4(t->accumulate ? results + vload4(0, line) : results, 0, line);
+  if (t->stores_fours) {
+    vstore4(results, 0, line + t->out_columns[column]);
     return;
   }
   for (uint i = column; i < min(t->columns, column + 4); i++, results = results.yzwx) {

@@ -81,6 +81,7 @@ test('passes are known by name', function()
     chain = true,
     pairProducts = true,
     gatherWrites = true,
+    epilogues = true,
   })
   check.raises("no pass 'fusion'; they are fuse, ", cltorch.setPass, 'fusion', false)
 end)

@@ -46,6 +46,20 @@ test('products across blocks, and without a unit stride', function()
   end)
 end)
 
+test('batches of products across blocks, with each factor either way round', function()
+  for turns = 0, 3 do
+    compare(function(new)
+      local function factor(rows, columns, turned)
+        return turned and new.dense(2, columns, rows):transpose(2, 3) or new.dense(2, rows, columns)
+      end
+      local m, n, k = 29 + turns, 401 - 65 * turns, 267
+      return new
+        .dense(2, m, n)
+        :baddbmm(0.5, 2, factor(m, k, turns % 2 == 1), factor(k, n, turns > 1))
+    end, turns)
+  end
+end)
+
 test('a zero factor hides NaN, and a product may overwrite its factor', function()
   local x, nan = torch.ClTensor { { 1, 2 }, { 3, 4 } }, torch.ClTensor(2, 2):fill(0 / 0)
   check.equal(nan:clone():addmm(0, 1, x, x), { { 7, 10 }, { 15, 22 } })

@@ -29,39 +29,42 @@ local function expectSameOnDevice(module, input, convert)
   end
 end
 
+local PLAIN, FULL = nn.SpatialConvolution, nn.SpatialFullConvolution
+local DILATED, VOLUME = nn.SpatialDilatedConvolution, nn.VolumetricConvolution
+
 -- The class, its arguments, and the input's size.
 -- stylua: ignore
 local CASES = {
-  ['one tap'] = { 'SpatialConvolution', { 37, 21, 1, 1 }, { 3, 37, 7, 5 } },
-  ['one pixel'] = { 'SpatialConvolution', { 5, 1, 3, 3 }, { 5, 3, 3 } },
-  ['few inputs'] = { 'SpatialConvolution', { 3, 70, 7, 7, 2, 2, 3, 3 }, { 2, 3, 23, 41 } },
-  ['few outputs'] = { 'SpatialConvolution', { 19, 3, 9, 9, 1, 1, 4, 2 }, { 2, 19, 11, 37 } },
-  ['one output'] = { 'SpatialConvolution', { 5, 1, 3, 2, 1, 1, 3, 0 }, { 5, 9, 50 } },
-  ['deep sums in place'] = { 'SpatialConvolution', { 130, 2, 3, 3 }, { 130, 5, 21 } },
-  ['deep sums'] = { 'SpatialConvolution', { 131, 35, 3, 3, 2, 2, 1, 1 }, { 3, 131, 9, 7 } },
-  ['long rows'] = { 'SpatialConvolution', { 2, 7, 3, 1, 1, 1, 1, 0 }, { 2, 2, 3, 1301 } },
-  ['strides past the window'] = { 'SpatialConvolution', { 9, 17, 1, 2, 2, 3 }, { 2, 9, 13, 40 } },
-  ['groups'] = { 'SpatialConvolution', { 6, 51, 3, 3, 1, 1, 1, 1, 3 }, { 2, 6, 6, 19 } },
-  ['a group for each plane'] = { 'SpatialConvolution', { 5, 5, 3, 3, 1, 1, 1, 1, 5 }, { 2, 5, 9, 18 } },
-  ['transposed'] = { 'SpatialFullConvolution', { 21, 18, 4, 4, 2, 2, 1, 1 }, { 3, 21, 5, 17 } },
-  ['transposed, to few planes'] = { 'SpatialFullConvolution', { 9, 3, 3, 3, 2, 2, 1, 1, 1, 1 }, { 9, 6, 33 } },
-  ['transposed, from one pixel'] = { 'SpatialFullConvolution', { 10, 9, 4, 4 }, { 5, 10, 1, 1 } },
-  ['samples in pieces'] = { 'SpatialConvolution', { 2, 2, 2, 2, 1, 1, 1, 1 }, { 5, 2, 470, 470 } },
-  ['rows in pieces'] = { 'SpatialConvolution', { 1, 5, 3, 3, 2, 2, 1, 1 }, { 1, 1501, 1402 } },
-  ['frames first'] = { 'TemporalConvolution', { 19, 33, 5, 2 }, { 3, 41, 19 } },
-  ['Winograd'] = { 'SpatialConvolution', { 67, 35, 3, 3, 1, 1, 1, 0 }, { 3, 67, 15, 14 } },
-  ['Winograd of small planes'] = { 'SpatialConvolution', { 16, 17, 3, 3, 1, 1, 1, 1 }, { 70, 16, 3, 4 } },
-  ['Winograd of wide planes'] = { 'SpatialConvolution', { 17, 16, 3, 3, 1, 1, 3, 3 }, { 17, 7, 301 } },
-  ['Winograd of 4x4'] = { 'SpatialFullConvolution', { 16, 18, 4, 4, 1, 1, 1, 2 }, { 2, 16, 12, 13 } },
-  ['Winograd of 5x5'] = { 'SpatialConvolution', { 18, 33, 5, 5, 1, 1, 1, 2 }, { 3, 18, 9, 11 } },
-  ['dilated Winograd'] = { 'SpatialDilatedConvolution', { 16, 20, 3, 3, 1, 1, 2, 1, 2, 3 }, { 2, 16, 25, 19 } },
-  ['volumetric Winograd'] = { 'VolumetricConvolution', { 17, 16, 2, 3, 3, 1, 1, 1, 1, 1, 1 }, { 2, 17, 3, 8, 11 } },
+  ['one tap'] = { PLAIN, { 37, 21, 1, 1 }, { 3, 37, 7, 5 } },
+  ['one pixel'] = { PLAIN, { 5, 1, 3, 3 }, { 5, 3, 3 } },
+  ['few inputs'] = { PLAIN, { 3, 70, 7, 7, 2, 2, 3, 3 }, { 2, 3, 23, 41 } },
+  ['few outputs'] = { PLAIN, { 19, 3, 9, 9, 1, 1, 4, 2 }, { 2, 19, 11, 37 } },
+  ['one output'] = { PLAIN, { 5, 1, 3, 2, 1, 1, 3, 0 }, { 5, 9, 50 } },
+  ['deep sums in place'] = { PLAIN, { 130, 2, 3, 3 }, { 130, 5, 21 } },
+  ['deep sums'] = { PLAIN, { 131, 35, 3, 3, 2, 2, 1, 1 }, { 3, 131, 9, 7 } },
+  ['long rows'] = { PLAIN, { 2, 7, 3, 1, 1, 1, 1, 0 }, { 2, 2, 3, 1301 } },
+  ['strides past the window'] = { PLAIN, { 9, 17, 1, 2, 2, 3 }, { 2, 9, 13, 40 } },
+  ['groups'] = { PLAIN, { 6, 51, 3, 3, 1, 1, 1, 1, 3 }, { 2, 6, 6, 19 } },
+  ['a group for each plane'] = { PLAIN, { 5, 5, 3, 3, 1, 1, 1, 1, 5 }, { 2, 5, 9, 18 } },
+  ['transposed'] = { FULL, { 21, 18, 4, 4, 2, 2, 1, 1 }, { 3, 21, 5, 17 } },
+  ['transposed, to few planes'] = { FULL, { 9, 3, 3, 3, 2, 2, 1, 1, 1, 1 }, { 9, 6, 33 } },
+  ['transposed, from one pixel'] = { FULL, { 10, 9, 4, 4 }, { 5, 10, 1, 1 } },
+  ['samples in pieces'] = { PLAIN, { 2, 2, 2, 2, 1, 1, 1, 1 }, { 5, 2, 470, 470 } },
+  ['rows in pieces'] = { PLAIN, { 1, 5, 3, 3, 2, 2, 1, 1 }, { 1, 1501, 1402 } },
+  ['frames first'] = { nn.TemporalConvolution, { 19, 33, 5, 2 }, { 3, 41, 19 } },
+  ['Winograd'] = { PLAIN, { 67, 35, 3, 3, 1, 1, 1, 0 }, { 3, 67, 15, 14 } },
+  ['Winograd of small planes'] = { PLAIN, { 16, 17, 3, 3, 1, 1, 1, 1 }, { 70, 16, 3, 4 } },
+  ['Winograd of wide planes'] = { PLAIN, { 17, 16, 3, 3, 1, 1, 3, 3 }, { 17, 7, 301 } },
+  ['Winograd of 4x4'] = { FULL, { 16, 18, 4, 4, 1, 1, 1, 2 }, { 2, 16, 12, 13 } },
+  ['Winograd of 5x5'] = { PLAIN, { 18, 33, 5, 5, 1, 1, 1, 2 }, { 3, 18, 9, 11 } },
+  ['dilated Winograd'] = { DILATED, { 16, 20, 3, 3, 1, 1, 2, 1, 2, 3 }, { 2, 16, 25, 19 } },
+  ['volumetric Winograd'] = { VOLUME, { 17, 16, 2, 3, 3, 1, 1, 1, 1, 1, 1 }, { 2, 17, 3, 8, 11 } },
 }
 
 local function build(name)
   torch.manualSeed(1)
   local class, arguments, sizes = unpack(CASES[name])
-  return nn[class](unpack(arguments)), torch.randn(unpack(sizes))
+  return class(unpack(arguments)), torch.randn(unpack(sizes))
 end
 
 local names = {}
@@ -97,15 +100,19 @@ test('doubles convolve on the device', function()
   end
 end)
 
+local function launchesOf(module, input)
+  cltorch.synchronize()
+  local before = cltorch.getStats().launches
+  module:forward(input)
+  cltorch.synchronize()
+  return cltorch.getStats().launches - before
+end
+
 test('transformed filters are kept until the weights change', function()
   local module, input = build('Winograd')
   local copy, pictures = module:clone():cl(), input:cl()
   local function launches()
-    cltorch.synchronize()
-    local before = cltorch.getStats().launches
-    copy:forward(pictures)
-    cltorch.synchronize()
-    return cltorch.getStats().launches - before
+    return launchesOf(copy, pictures)
   end
   local first = launches()
   check.equal({ launches(), launches(), launches() }, { first, first - 1, first - 1 })
@@ -113,4 +120,23 @@ test('transformed filters are kept until the weights change', function()
   copy.weight[3][2]:fill(1)
   check.equal(launches(), first)
   expectClose(copy.output, module:forward(input), 'the output')
+end)
+
+test('a threshold in place joins the convolution, and changes no bit', function()
+  local routes = { 'one tap', 'few outputs', 'deep sums', 'deep sums in place', 'Winograd' }
+  for _, name in ipairs(routes) do
+    local module, input = build(name)
+    local net = nn.Sequential():add(module):add(nn.Threshold(0.1, -2, true)):cl()
+    input = input:cl()
+    local function run(joined)
+      cltorch.setPass('epilogues', joined)
+      return launchesOf(net, input), net.output:float()
+    end
+    run(true)
+    run(true)
+    local apart, expected = run(false)
+    local joined, output = run(true)
+    check.equal({ joined, output }, { apart - 1, expected })
+    check.equal(output:le(0.1):sum(), output:eq(-2):sum())
+  end
 end)

@@ -15,7 +15,7 @@ local OPTIONS = {
 
 -- Kernels that a family has no use for.
 local UNUSED = { cpu = { scatter_sorted = true, class_nll = true }, gpu = {} }
-for _, name in ipairs { 'chain', 'lstm', 'route', 'sort_few', 'sort_rows' } do
+for _, name in ipairs { 'chain', 'lstm', 'route', 'sort_few', 'sort_rows', 'winograd_gradient' } do
   UNUSED.gpu[name] = true
 end
 

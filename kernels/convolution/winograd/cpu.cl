@@ -43,7 +43,8 @@ OUTLINE void write_output(Points from, local vector *pixels, global float *plane
         UNROLLED(i, POINTS) d[i] = from.start[i * from.point];
         points_to_output(d);
         UNROLLED(i, STEP) UNROLLED(j, STEP) {
-          pixels[min(ys[i] + xs[j], outside)] = d[6 * i + j] + shift;
+          const vector result = d[6 * i + j] + shift;
+          pixels[min(ys[i] + xs[j], outside)] = ACTIVATED(*p, result);
         }
         from.start += from.tile;
       }

@@ -27,7 +27,8 @@ kernel void winograd(ARGUMENTS) {
     const float shift = p.bias_given ? bias[plane * p.bias_stride] : 0.0f;
     UNROLLED(i, SIDE) UNROLLED(j, SIDE) {
       if (!IS_INSIDE(i, j)) continue;
-      PIXEL(i, j) = p.alpha * d[6 * i + j] + (p.accumulate ? PIXEL(i, j) : shift);
+      const float result = p.alpha * d[6 * i + j] + (p.accumulate ? PIXEL(i, j) : shift);
+      PIXEL(i, j) = ACTIVATED(p, result);
     }
 #endif
   }

@@ -46,6 +46,8 @@ pub struct Encoder<'v> {
     pub(super) slots: SmallVec<[Slot; 16]>,
     pub(super) operands: SmallVec<[(Array<'v>, Mode); 12]>,
     pub(super) constant: &'v [u32],
+    /// The byte at which an `Activation` starts.
+    pub(super) activation: Option<usize>,
 }
 
 impl<'v> Encoder<'v> {
@@ -61,6 +63,7 @@ impl<'v> Encoder<'v> {
             slots,
             operands,
             constant: &[],
+            activation: None,
         }
     }
 

@@ -80,13 +80,15 @@ pub struct Recorded {
     pub work: Option<u64>,
     pub bytes: Vec<u8>,
     pub slots: Vec<Slot>,
+    /// The byte at which an unused `Activation` starts.
+    pub activation: Option<usize>,
 }
 
 impl Recorded {
     pub fn into_step(self, accesses: impl IntoIterator<Item = Access>) -> Step {
         let lower = |_: &Device, step: &Step, queue: &mut Queue| {
             let Work::Launch(launch) = &step.work else { unreachable!("a launch") };
-            let Recorded { kernel, range, work, bytes, slots } = &**launch;
+            let Recorded { kernel, range, work, bytes, slots, .. } = &**launch;
             let args =
                 slots.iter().map(|slot| slot.arg((bytes, &[]), |i| &step.accesses()[i].buffer));
             queue.launch(&kernel.label, kernel, (*range, *work), args)
@@ -130,6 +132,7 @@ impl<'v> Launch<'v> {
             work: Some(*work),
             bytes: encoder.words.as_flattened().to_vec(),
             slots: self.slots().collect(),
+            activation: encoder.activation,
         };
         let accesses = encoder.operands.iter().map(|&(array, mode)| Access::new(array, mode));
         device.record(recorded.into_step(accesses), *work)

@@ -69,6 +69,7 @@ macro_rules! record {
 mod cache;
 mod declare;
 mod encode;
+mod epilogue;
 mod fields;
 mod launch;
 mod tables;
@@ -78,6 +79,7 @@ use std::hash::Hash;
 pub use cache::{Cache, Effort};
 pub use declare::Declarations;
 pub use encode::Encoder;
+pub use epilogue::Activation;
 pub use fields::{
     AnyType, In, Local, MAX_AXES, Optional, Out, Scalar, Shape, Value, count_fits_kernels,
 };

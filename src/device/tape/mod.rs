@@ -18,7 +18,7 @@ use crate::error::Result;
 pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
 pub use link::{Chain, Cut, Link, LowerChain, MAX_BUFFERS, PIECE, Stage};
 pub use passes::chain::TINY;
-use passes::{FUSE, fuse};
+use passes::{FUSE, epilogues, fuse};
 pub use passes::{GATHER_WRITES, PASSES};
 pub use step::{Access, Lower, MAX_TERMS, Mode, Step, Sum, Work};
 
@@ -100,6 +100,10 @@ impl Stream {
     fn append_map(&mut self, device: &Device, operation: &Operation, lower: Lower) -> Result<bool> {
         let (steps, room) = (&mut self.tape.steps, device.info.parameter_bytes);
         let work = operation.count as u64 * ELEMENT_WORK;
+        if epilogues::join_last(steps, operation) {
+            operation.out.0.note_change();
+            return Ok(true);
+        }
         let fuses = FUSE.is_on() && !operation.buffers().any(|buffer| buffer.is_lost());
         if !(fuses && fuse::join_last(steps, operation, room)) {
             let Some(lone) = Step::map(operation, lower) else { return Ok(false) };
@@ -118,8 +122,10 @@ impl Stream {
             return self.flush(device, Flush::All);
         }
         let Tape { new_steps, new_work, .. } = self.tape;
-        // No pass looks past a launch, so the device may as well start on it.
-        let is_settled = matches!(self.tape.steps.last(), Some(Step { work: Work::Launch(_), .. }));
+        // No pass looks past a launch, so the device may as well start on it. One that waited for an
+        // activation is last but one.
+        let is_settled =
+            self.tape.steps.iter().rev().take(2).any(|step| matches!(step.work, Work::Launch(_)));
         let is_full = new_steps >= MAX_NEW_STEPS || new_work >= MAX_NEW_WORK;
         // Whoever watches the launches wants to see each beside the call that caused it.
         let is_watched = Switch::AddFinish.is_on() || Switch::Trace.is_on();

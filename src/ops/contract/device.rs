@@ -3,7 +3,7 @@
 use super::cpu::{self, Blocks, CpuBlocks};
 use super::{A, B, Contract, Nest, OUT};
 use crate::cl::Range;
-use crate::device::kernel::{In, Local, Optional, Out, Scalar, Shape, Tasks, kernel};
+use crate::device::kernel::{Activation, In, Local, Optional, Out, Scalar, Shape, Tasks, kernel};
 use crate::device::tape::Mode;
 use crate::device::tiles::{GpuGemm, Sizes, Tiles, gpu};
 use crate::device::{Device, Tuning};
@@ -49,6 +49,7 @@ kernel! {
         bias_batch_stride: usize,
         accumulate: bool,
         alpha: Scalar,
+        activation: Activation,
         batch: Shape<'a>,
         rows: Shape<'a>,
         columns: Shape<'a>,
@@ -101,8 +102,7 @@ fn plan_gpu(contract: &Contract, device: &Device, tuning: &Tuning, row: GpuGemm)
     let (sizes, items, tile) = (contract.sizes(), row.items(), row.tile());
     let (edges, most_parts) = (tile[0] + tile[1], contract.most_parts());
     // Beside the tiles lie the biases, and two tables each for the edges and the depth.
-    let local_bytes =
-        tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * (edges + row.tk);
+    let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * (edges + row.tk);
     let runs = items <= tuning.max_team && local_bytes <= device.info.local_memory;
     let suits = match items {
         _ if row == FLAT_GPU_TILE => sizes.m <= 2 * tile[0] && sizes.n >= tile[1],
@@ -187,6 +187,7 @@ fn try_plan(contract: &Contract, device: &Device, plan: &Plan) -> Result<bool> {
             / sizes.batches,
         accumulate: accumulate && parts == 1,
         alpha: Scalar(alpha),
+        activation: Activation,
         batch: Shape(&loops.batch.0),
         rows: Shape(&loops.rows.0),
         columns: Shape(&loops.columns.0),

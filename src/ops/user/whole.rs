@@ -133,7 +133,8 @@ impl<'a> Primitive<'a> for UserKernel<'a> {
         }
         // Sent at once, so that a driver's refusal is this call's error.
         device.record(
-            Recorded { kernel, range, work: None, bytes, slots }.into_step(accesses),
+            Recorded { kernel, range, work: None, bytes, slots, activation: None }
+                .into_step(accesses),
             u64::MAX,
         )
     }

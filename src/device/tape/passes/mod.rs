@@ -2,6 +2,7 @@
 
 pub mod chain;
 pub mod dead_stores;
+pub mod epilogues;
 pub mod fuse;
 pub mod merge_sums;
 
@@ -27,14 +28,15 @@ impl Pass {
 }
 
 pub static FUSE: Pass = Pass::named("fuse");
+static EPILOGUES: Pass = Pass::named("epilogues");
 static MERGE_SUMS: Pass = Pass::named("mergeSums");
 static DEAD_STORES: Pass = Pass::named("dropDeadStores");
 static CHAIN: Pass = Pass::named("chain");
 static PAIR_PRODUCTS: Pass = Pass::named("pairProducts");
 pub static GATHER_WRITES: Pass = Pass::named("gatherWrites");
 
-pub static PASSES: [&Pass; 6] =
-    [&FUSE, &MERGE_SUMS, &DEAD_STORES, &CHAIN, &PAIR_PRODUCTS, &GATHER_WRITES];
+pub static PASSES: [&Pass; 7] =
+    [&FUSE, &MERGE_SUMS, &DEAD_STORES, &CHAIN, &PAIR_PRODUCTS, &GATHER_WRITES, &EPILOGUES];
 
 /// The passes that run when the tape is sent.
 pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {

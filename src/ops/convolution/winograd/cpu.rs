@@ -3,7 +3,9 @@
 
 use super::{Filters, Images, POINTS, Winograd};
 use crate::cl::Range;
-use crate::device::kernel::{Define, In, Local, Optional, Out, Tasks, kernel, macros, record};
+use crate::device::kernel::{
+    Activation, Define, In, Local, Optional, Out, Tasks, kernel, macros, record,
+};
 use crate::device::tape::Mode;
 use crate::dtype::DType;
 use crate::error::Result;
@@ -43,6 +45,7 @@ kernel! {
         y: Images,
         tiling: Tiling,
         taps_deep: usize,
+        activation: Activation,
         point_stride: usize,
         blocks: Local,
     }
@@ -231,6 +234,7 @@ impl Winograd<'_> {
             y: Images::of(self.y),
             tiling: cut.tiling,
             taps_deep,
+            activation: Activation,
             point_stride: points.sizes()[1],
             blocks: Local(self.convolving_room(&cut) * width * 4),
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Filters, Images, POINTS, Winograd};
-use crate::device::kernel::{Optional, Out, Tasks, kernel};
+use crate::device::kernel::{Activation, Optional, Out, Tasks, kernel};
 use crate::device::tape::Mode;
 use crate::dtype::DType;
 use crate::error::Result;
@@ -28,6 +28,7 @@ kernel! {
         point_stride: usize,
         accumulate: bool,
         alpha: f32,
+        activation: Activation,
     }
 }
 
@@ -104,6 +105,7 @@ impl Winograd<'_> {
             point_stride: points.layout.strides()[0],
             accumulate: false,
             alpha: 1.0,
+            activation: Activation,
         };
         match tiled {
             Tiled::Input => spec.pads = [self.windows[1].pad, self.windows[2].pad],
