@@ -146,6 +146,18 @@ INLINE Block block_of(global const uint *stage, global const ProductStage *s, co
                  s->alpha, s->beta};
 }
 
+// An outer product is as slow as its memory, which is best taken row by row.
+OUTLINE void add_outer_row(const Block *t, size_t row, uint columns) {
+  global scalar *out = t->out + row * t->out_row;
+  global const scalar *addend = t->addend + row * t->addend_row, *b = t->b;
+  const scalar weight = t->alpha * t->a[row * t->a_row], beta = t->beta;
+  size_t c = 0;
+  PLAIN_LOOP for (; c + WIDTH <= columns; c += WIDTH) {
+    store_whole(scaled(weight, load_whole(b + c), beta * load_whole(addend + c)), out + c);
+  }
+  PLAIN_LOOP for (; c < columns; c++) out[c] = weight * b[c] + beta * addend[c];
+}
+
 // A row is a row of `out`, or if `by_panels` NR of its columns.
 STAGE(run_product, ProductStage) {
   const Block whole = block_of(stage, s, part);
@@ -158,6 +170,10 @@ STAGE(run_product, ProductStage) {
   } else {
     row = part->begin;
     end = min(part->end, end);
+  }
+  if (s->is_outer) {
+    PLAIN_LOOP for (; row < end; row++) add_outer_row(&whole, row, s->n);
+    return;
   }
   // Blocks of `b` are taken in the order in which they lie.
   const bool goes_across = !s->is_packed && s->b.column < s->b.row;

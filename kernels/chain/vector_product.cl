@@ -17,10 +17,7 @@ OUTLINE void add_columns(scalar *sums, global const scalar *a, global const scal
     size_t k = 0;
     PLAIN_LOOP for (; k + WIDTH <= depth; k += WIDTH) {
       const vector x = load_whole(a + k);
-      FOR_DOTS(i) {
-        PREFETCH(lines[i] + k + DOTS_AT_ONCE * pitch);
-        dots[i] += x * load_whole(lines[i] + k);
-      }
+      FOR_DOTS(i) dots[i] += x * load_whole(lines[i] + k);
     }
     FOR_DOTS(i) sums[c + i] = sum_of_lanes(dots[i]);
     PLAIN_LOOP for (; k < depth; k++) FOR_DOTS(i) sums[c + i] += a[k] * lines[i][k];
@@ -40,10 +37,7 @@ OUTLINE void add_rows(vector *sums, global const scalar *a, size_t a_step, globa
     global const scalar *line = b + k * pitch;
     PLAIN_LOOP for (uint v = 0; v < whole; v++, line += WIDTH) {
       vector sum = ZERO;
-      FOR_WEIGHTS(i) {
-        PREFETCH(line + (i + ROWS_AT_ONCE) * pitch);
-        sum += weights[i] * load_whole(line + i * pitch);
-      }
+      FOR_WEIGHTS(i) sum += weights[i] * load_whole(line + i * pitch);
       sums[v] += sum;
     }
   }

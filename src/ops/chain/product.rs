@@ -22,6 +22,8 @@ record! {
         by_panels: bool,
         /// Whether `b` is a packed copy.
         is_packed: bool,
+        /// Whether it adds an outer product to dense rows.
+        is_outer: bool,
         /// The results in a row of a vector's product.
         piece: usize,
         out: Steps,
@@ -34,6 +36,7 @@ record! {
     }
 }
 
+const ADDING: Scale = Scale { alpha: 1.0, beta: 1.0 };
 /// Rows in a register block.
 const MR: usize = 6;
 /// A panel of `b` stays in the nearest cache while all rows pass it.
@@ -86,15 +89,19 @@ impl Shapes<'_> {
         };
         let (units, nr) = (device.tuning(lane).units, Blocks::of(device, lane).nr);
         let (work, panels) = (batches * m * n * k, n.div_ceil(nr));
-        let by_panels = panels > m.div_ceil(2 * MR) && (k * n > MAX_SHARED_ELEMENTS || m < 2 * MR);
-        // Each element of a vector's matrix comes from memory.
+        let is_outer =
+            k == 1 && scale.beta != 0.0 && [out, addend, b].iter().all(|x| x.column == 1);
+        let by_panels =
+            !is_outer && panels > m.div_ceil(2 * MR) && (k * n > MAX_SHARED_ELEMENTS || m < 2 * MR);
+        // Moving a cell of `out` or of `b` takes as long as several multiply-adds.
+        let cost = work.max(4 * batches * n * m.max(k));
         let cores = ((work >> 17) / batches).clamp(1, units);
         let piece = n.div_ceil(cores).next_multiple_of(nr).min(MAX_PIECE);
         let (kind, link) = match (self.is_of_vector(), by_panels) {
-            (true, _) => (Kind::VectorProduct, link(batches * n.div_ceil(piece), [0; 3], 4 * work)),
-            (_, true) => (Kind::Product, link(panels, [0; 3], work)),
+            (true, _) => (Kind::VectorProduct, link(batches * n.div_ceil(piece), [0; 3], cost)),
+            (_, true) => (Kind::Product, link(panels, [0; 3], cost)),
             (_, false) => {
-                let link = link(m, [out.row, addend.row, a.row], work);
+                let link = link(m, [out.row, addend.row, a.row], cost);
                 // Where `b` needs no copy, the rows of `out` stay in the cache from term to term.
                 let is_shallow = b.column == 1 && a.column >= a.row;
                 let rows_at_once = if k <= 8 {
@@ -116,6 +123,7 @@ impl Shapes<'_> {
             k,
             by_panels,
             is_packed,
+            is_outer,
             piece,
             out,
             addend,
@@ -129,7 +137,7 @@ impl Shapes<'_> {
 
     /// For a term of a sum, whose accesses are `out`, `a` and `b`.
     pub fn link_of_term(self, device: &Device, lane: DType) -> Link {
-        let (.., link) = self.plan(device, lane, Scale::ONE);
+        let (.., link) = self.plan(device, lane, ADDING);
         Link { pitches: [link.pitches[0], 0, 0], ..link }
     }
 }
@@ -176,8 +184,7 @@ pub(super) fn add_terms<'a>(
     accesses: &'a [Access],
 ) {
     let lane = accesses[0].buffer.dtype();
-    let (kind, stage, _) =
-        Shapes([out, out, a, b]).plan(device, lane, Scale { alpha: 1.0, beta: 1.0 });
+    let (kind, stage, _) = Shapes([out, out, a, b]).plan(device, lane, ADDING);
     for (factors, &alpha) in accesses[1..].chunks(2).zip(alphas) {
         let operands = [&accesses[0], &accesses[0], &factors[0], &factors[1]];
         let term = ProductStage { alpha: Scalar(alpha), ..stage };

@@ -10,7 +10,7 @@ use crate::dtype::DType;
 use crate::error::{Result, bail};
 use crate::expr::arithmetic::*;
 use crate::expr::{Input, MAX_ARITY, Op, reductions};
-use crate::layout::{Layout, Relation, Walk};
+use crate::layout::{Axis, Layout, Relation, Walk};
 use crate::ops::reduce::Reduce;
 use crate::ops::{Primitive, SHARED_CELLS, Scale, chain};
 use crate::view::View;
@@ -18,6 +18,10 @@ use crate::view::View;
 /// Each adds to its first operand something that does not depend on it.
 static ACCUMULATING: [&Op; 6] = [&ADD, &SUB, &ADD_SCALED, &SUB_SCALED, &ADDCMUL, &ADDCDIV];
 static COMPARING: [&Op; 6] = [&LT, &LE, &GT, &GE, &EQ, &NE];
+
+/// From this many elements, a transposed input is best copied by tiles first.
+const MIN_TRANSPOSED: usize = 1 << 18;
+const MIN_SIDE: usize = 16;
 
 impl Map<'_> {
     /// Halves are computed in float, but a number must be a half to equal one.
@@ -52,6 +56,13 @@ pub fn run(map @ &Map { op, out, inputs, .. }: &Map, device: &Device) -> Result<
     }
     let count = out.count();
     count_fits_kernels(count)?;
+    if count >= MIN_TRANSPOSED && op != &COPY && is_dense_along_rows(out) {
+        let is_transposed =
+            |input: &Operand| input.tensor().is_some_and(|view| is_transposed(view));
+        if inputs.iter().any(is_transposed) {
+            return through_copies(map, is_transposed);
+        }
+    }
     let walks: SmallVec<[Walk; 4]> = map.operands().map(|view| view.layout.walk()).collect();
     let mut walks = walks.iter();
     let mut cells = |view| (View::array(view).buffer, walks.next().expect("one for each operand"));
@@ -63,14 +74,32 @@ pub fn run(map @ &Map { op, out, inputs, .. }: &Map, device: &Device) -> Result<
     let (lane, inputs) = (map.lane(), inputs.collect());
     let lower_chain = chain::map::lower_chain(device, op, lane);
     let operation = Operation { op, lane, count, out, inputs, lower_chain };
-    if device.record_map(&operation, launch::lower)? { Ok(()) } else { through_copies(map) }
+    if device.record_map(&operation, launch::lower)? {
+        Ok(())
+    } else {
+        through_copies(map, |_| true)
+    }
 }
 
-/// For operands whose shapes share no loop nest. A contiguous copy suits every nest.
-fn through_copies(map: &Map) -> Result<()> {
+fn is_dense_along_rows(view: &View) -> bool {
+    view.layout.walk().axes[0].strides == [1]
+}
+
+/// Whether each next element lies in another cache line, though all of each line is used.
+fn is_transposed(view: &View) -> bool {
+    let axes = view.layout.walk().axes;
+    let is_wide = |axis: &Axis<1>| axis.size >= MIN_SIDE;
+    is_wide(&axes[0])
+        && axes[0].strides[0] >= MIN_SIDE
+        && axes.iter().any(|axis| axis.strides == [1] && is_wide(axis))
+        && !view.layout.repeats_cells()
+}
+
+/// Takes contiguous copies of the chosen inputs, which suit every loop nest.
+fn through_copies(map: &Map, is_chosen: impl Fn(&Operand) -> bool) -> Result<()> {
     let copy = |input: &Operand| match *input {
-        Input::Tensor(view) => view.duplicate().map(Input::Tensor),
-        Input::Number(number) => Ok(Input::Number(number)),
+        Input::Tensor(view) if is_chosen(input) => view.duplicate().map(Input::Tensor),
+        _ => Ok(input.map(|&view| view.clone())),
     };
     let copies: Vec<Input<View>> = map.inputs.iter().map(copy).collect::<Result<_>>()?;
     let inputs: SmallVec<[_; MAX_ARITY]> = copies.iter().map(Input::as_ref).collect();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::launch::{self, Product};
 use super::{Matmul, panels, search};
+use crate::device::settings::PREFERENCES;
 use crate::device::tape::{Access, Link, Lower, Mode, Step, Sum, Work};
 use crate::device::{Array, Device};
 use crate::error::Result;
@@ -84,8 +85,9 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
         && device.tuning(out.dtype()).forced_tiles.is_none()
         && (is_small || shapes.is_of_vector())
         && (sizes.k <= MAX_STAGE_DEPTH || sizes.n >= sizes.k / 16)
+        && record_stage(matmul, device, shapes, is_term)?
     {
-        return as_stage(matmul, device, shapes, is_term);
+        return Ok(());
     }
 
     let along_rows = sizes.n > 1 && factors[1].layout.strides()[2] == 1;
@@ -104,24 +106,29 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
     product.prepared(device, tiles, |launch| launch.record(device))
 }
 
-fn as_stage(
+/// False if the user would rather have the kernel that a search finds.
+fn record_stage(
     matmul @ &Matmul { out, addend, factors: [a, b], scale }: &Matmul,
     device: &Device,
     shapes: Shapes,
     is_term: bool,
-) -> Result<()> {
+) -> Result<bool> {
     let (&[_, rows, _], &[_, row, column]) = (a.sizes(), a.layout.strides()) else {
         unreachable!("a batch of matrices")
     };
     // A weight's gradient sums over the batch, which lies along the depth of both factors.
     if is_term && b.layout.strides()[2] == 1 && (rows == 1 || row <= column) {
         let link = shapes.link_of_term(device, out.dtype());
-        return record_term(matmul, device, (chain::lower_alone, Some(link)), 0);
+        return record_term(matmul, device, (chain::lower_alone, Some(link)), 0).map(|()| true);
     }
     let packed = if shapes.is_of_vector() { None } else { panels::find(device, b.array())? };
+    if packed.is_none() && !shapes.is_of_vector() && PREFERENCES.allows_timing() {
+        return Ok(false);
+    }
     let all = Layout::run(0, packed.as_ref().map_or(0, |packed| packed.len()));
     let packed = packed.as_ref().map(|packed| Array::new(packed, &all));
     chain::product::multiply(device, [out, addend, a, b].map(View::array), packed, scale)
+        .map(|()| true)
 }
 
 fn record_term(

@@ -77,7 +77,7 @@ impl Panels {
 /// A second factor in panels, if it has earned a copy.
 pub fn find(device: &Device, factor: Array) -> Result<Option<Arc<Buffer>>> {
     let &[_, depth, columns] = factor.layout.sizes() else { unreachable!("a batch of matrices") };
-    if depth * columns < MIN_ELEMENTS || device.fusion == Fusion::Off {
+    if depth == 1 || depth * columns < MIN_ELEMENTS || device.fusion == Fusion::Off {
         return Ok(None);
     }
     let width = Blocks::of(device, factor.buffer.dtype()).nr;
