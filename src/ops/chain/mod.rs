@@ -117,7 +117,8 @@ pub fn serves(device: &Device, lane: DType) -> bool {
 /// A launch's stages, and the buffers that they name.
 #[derive(Default)]
 pub struct Program<'a> {
-    words: Vec<u32>,
+    /// A list this long would be slow to allocate.
+    words: SmallVec<[u32; 2048]>,
     buffers: SmallVec<[&'a Arc<Buffer>; MAX_BUFFERS]>,
 }
 
@@ -152,7 +153,9 @@ impl<'a> Program<'a> {
             Work::Sum(sum) => product::add_terms(self, device, sum, step.accesses()),
             Work::Stage(stage) => {
                 let operands: SmallVec<[_; MAX_OPERANDS]> = step.accesses().iter().collect();
-                self.add(stage.kind, &operands, |program| program.words.extend(&stage.words));
+                self.add(stage.kind, &operands, |program| {
+                    program.words.extend_from_slice(&stage.words)
+                });
             }
             _ => unreachable!("not a stage"),
         }
@@ -203,7 +206,7 @@ fn label_of(step: &Step) -> String {
 
 fn lower(device: &Device, Chain { steps, cut }: Chain, queue: &mut Queue) -> Result<()> {
     let (lane, work) = (steps[0].lane(), steps.iter().map(Step::stage_work).sum());
-    let mut program = Program { words: Vec::with_capacity(1024), ..Program::default() };
+    let mut program = Program::default();
     steps.iter().for_each(|step| program.add_step(device, step, cut.unwrap_or(Cut::Rows(1))));
     let links = || steps.iter().filter_map(Step::link);
     let shares = cut.map(Cut::rows).map_or([i32::MAX as usize; 3], |rows| {

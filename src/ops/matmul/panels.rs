@@ -61,7 +61,9 @@ impl Panels {
         factor.uses[0] += 1;
         factor.packed.take_if(|packed| packed.is_lost() || buffer.is_lost());
 
-        self.factors.retain(|factor| factor.buffer.strong_count() > 0);
+        if known.is_none() {
+            self.factors.retain(|factor| factor.buffer.strong_count() > 0);
+        }
         if self.factors.len() == MAX_FACTORS {
             self.factors.remove(0);
         }

@@ -62,7 +62,7 @@ impl Slots {
 
 /// How many of the steps can be cut like that.
 fn count_by_rows(steps: &[Step], cut: Cut) -> usize {
-    let (mut slots, mut regions) = (Slots::default(), Vec::<Region>::with_capacity(128));
+    let (mut slots, mut regions) = (Slots::default(), SmallVec::<[Region; 256]>::new());
     let mut take = |step: &Step| {
         let earlier = regions.len();
         for (access, pitch) in step.accesses().iter().zip(step.pitches(cut)?) {
