@@ -26,7 +26,7 @@ pub use step::{Access, Lower, MAX_TERMS, Mode, Step, Sum, Work};
 const MAX_NEW_STEPS: usize = 64;
 const MAX_NEW_WORK: u64 = 1 << 21;
 /// So many times more work may gather in steps that can share a launch.
-const CHAIN_PATIENCE: u64 = 8;
+const CHAIN_PATIENCE: u64 = 4;
 
 /// One step on one element takes as long as about this many multiply-adds of a matrix product.
 pub const ELEMENT_WORK: u64 = 32;
