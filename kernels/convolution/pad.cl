@@ -19,25 +19,14 @@ kernel void pad(ARGUMENTS) {
       to[i] = HAS_ROW(row) && column < length ? ROW(row)[column * step] : 0.0f;
     }
 #else
-// The last run overlaps the one before it.
-#define COPY_RUNS(n)                                          \
-  _Pragma("unroll 1") for (uint i = 0; i < length; i += n) {  \
-    const uint at = min(i, length - n);                       \
-    JOIN(vstore, n)(JOIN(vload, n)(0, from + at), 0, to + at); \
-  }
     const uint count = rows * width;
-    for (uint i = 0; i < count; i += WIDTH) store(ZERO, to + min(i, sub_sat(count, (uint)WIDTH)), 1, count);
+    for (uint i = 0; i < count; i += WIDTH) store(ZERO, to + i, 1, count - i);
     to += p.before[2];
     for (uint row = 0; row < rows; row++, to += width) {
       if (!HAS_ROW(row)) continue;
       global const scalar *from = ROW(row);
-      if (step == 1 && length >= WIDTH) {
-        COPY_RUNS(WIDTH)
-      } else if (step == 1 && length >= 4) {
-        COPY_RUNS(4)
-      } else {
-#pragma unroll 1
-        for (uint i = 0; i < length; i++) to[i] = from[i * step];
+      for (uint i = 0; i < length; i += WIDTH) {
+        store(load(from + i * step, step, length - i), to + i, 1, length - i);
       }
     }
 #endif

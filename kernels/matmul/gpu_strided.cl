@@ -97,7 +97,8 @@ INLINE void store_run(const Tile *t, scalar4 sums, uint row, uint column) {
   global const scalar *addend = CELL(t->addend, g->addend, row, column);
   scalar4 results = t->alpha * sums;
   if (count >= 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
-    *(global scalar4 *)out = results + (beta == 0.0f ? (scalar4)((scalar)0) : beta * vload4(0, addend));
+    *(global scalar4 *)out =
+        results + (beta == 0.0f ? (scalar4)((scalar)0) : beta * vload4(0, addend));
     return;
   }
   for (uint i = 0; i < min(count, 4u); i++, results = results.yzwx) {

@@ -21,11 +21,11 @@
 // `right` is vector `v`. A macro, because OpenCL C 1.2 has no pointer to any address space.
 #define MULTIPLY_ADD(sums, left, right)                  \
   {                                                      \
-    vector panel[MOST_VECTORS];                          \
-    FOR_VECTORS(v) panel[v] = (right);                   \
+    vector second_[MOST_VECTORS];                        \
+    FOR_VECTORS(v) second_[v] = (right);                 \
     FOR_ROWS(r) {                                        \
       const vector weight = (vector)(left);              \
-      FOR_VECTORS(v) sums[r][v] += weight * panel[v];    \
+      FOR_VECTORS(v) sums[r][v] += weight * second_[v];  \
     }                                                    \
   }
 

@@ -116,8 +116,7 @@ test('transformed filters are kept until the weights change', function()
   end
   local first = launches()
   check.equal({ launches(), launches(), launches() }, { first, first - 1, first - 1 })
-  module.weight[3][2]:fill(1)
-  copy.weight[3][2]:fill(1)
+  module.weight[3][2][1][1], copy.weight[3][2][1][1] = 1, 1
   check.equal(launches(), first)
   expectClose(copy.output, module:forward(input), 'the output')
 end)

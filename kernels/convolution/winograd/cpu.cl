@@ -8,21 +8,19 @@ OUTLINE void expand_input(Points to, local vector *pixels, global const float *p
 
 // `filters` are those of the first point, panel and input.
 OUTLINE void multiply_points(Points sums, Points inputs, global const vector *filters,
-                             const Parameters *p, uint tiles, uint depth, uint vectors, bool adds) {
-  const size_t panel = (size_t)p->taps_deep * p->x.planes * MOST_VECTORS;
-  for (uint point = 0; point < POINTS; point++) {
-    global const vector *later = filters + p->point_stride / WIDTH;
+                             const Parameters *p, uint depth, uint vectors, bool adds) {
+  const ptrdiff_t panel = (ptrdiff_t)p->taps_deep * p->x.planes * MOST_VECTORS;
+  const ptrdiff_t next_point = p->point_stride / WIDTH;
+  for (uint point = 0; point < POINTS; point++, filters += next_point) {
     for (uint v = 0; v < vectors; v += MOST_VECTORS) {
-      global const vector *own = filters + v / MOST_VECTORS * panel;
+      const ptrdiff_t own = v / MOST_VECTORS * panel;
       const Product product = {
-          (local const float *)(inputs.start + point * inputs.point), inputs.tile * WIDTH, 1,
-          own, v + MOST_VECTORS < vectors ? own + panel : later, MOST_VECTORS,
-          sums.start + point * sums.point + v, sums.tile,
-          tiles, depth, adds, true,
+          one_point(inputs, point, 0), one_point(sums, point, v),
+          filters + own, v + MOST_VECTORS < vectors ? panel : next_point - own,
+          inputs.rows, depth, adds,
       };
       multiply_panel(&product, vectors - v);
     }
-    filters = later;
   }
 }
 
@@ -46,7 +44,7 @@ OUTLINE void write_output(Points from, local vector *pixels, global float *plane
           const vector result = d[6 * i + j] + shift;
           pixels[min(ys[i] + xs[j], outside)] = ACTIVATED(*p, result);
         }
-        from.start += from.tile;
+        from.start++;
       }
     }
     const uint image = region->images.first + n;
@@ -72,14 +70,15 @@ kernel void winograd(ARGUMENTS) {
     for (uint first = 0; first < p.x.planes; first += g.inputs) {
       const uint depth = min(p.x.planes - first, g.inputs);
       Points to = inputs;
-      for (uint i = 0; i < depth; i += WIDTH, to.start++) {
-        expand_input(to, pixels, input + (size_t)(first + i) * p.x.plane, depth - i, &p, &region, tap);
+      for (uint i = 0; i < depth; i += WIDTH, to.start += to.rows) {
+        expand_input(to, pixels, input + (size_t)(first + i) * p.x.plane, depth - i, &p, &region,
+                     tap);
       }
       multiply_points(sums, inputs, own_filters + (tap * p.x.planes + first) * MOST_VECTORS, &p,
-                      region.tiles, depth, vectors, tap + first > 0);
+                      depth, vectors, tap + first > 0);
     }
   }
-  for (uint i = 0; i < outputs.count; i += WIDTH, sums.start++) {
+  for (uint i = 0; i < outputs.count; i += WIDTH, sums.start += sums.rows) {
     const size_t plane = outputs.first + i, count = outputs.count - i;
     const vector shift =
         p.bias_given ? load(bias + plane * p.bias_stride, p.bias_stride, count) : ZERO;

@@ -1,7 +1,7 @@
 // The transforms of tiles for GPUs, between which the products are a batched GEMM. A work-item takes
 // one tile of one plane, and its neighbours the next tiles. Points are laid out as points x planes x
-// tiles. The host defines TRANSFORM, the function to apply; SIDE, that of the tiles of the images; and
-// EXPAND: whether it reads those and writes their points, or the other way.
+// tiles. The host defines TRANSFORM, the function to apply; SIDE, that of the tiles of the images;
+// and EXPAND: whether it reads those and writes their points, or the other way.
 
 kernel void winograd(ARGUMENTS) {
   APPLY_OFFSETS;

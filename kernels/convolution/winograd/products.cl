@@ -1,36 +1,62 @@
 // The products of one point, for CPUs, in register blocks of up to MOST_ROWS x MOST_VECTORS. The host
-// defines those, and SECOND_IN, the second factor's address space.
+// defines those, and GRADIENT: whether the sums run over tiles, for the filters' gradient, or else
+// over input planes.
+
+#if GRADIENT
+#define SECOND_IN local
+#else
+#define SECOND_IN global
+#endif
 
 typedef struct {
-  // Row `r` and step `k` of the first factor are at a[r * a_row + k * a_step].
-  local const float *a;
-  size_t a_row, a_step;
-  // One panel of the second, and the panel after it.
-  SECOND_IN const vector *b, *next;
-  size_t b_step;
-  // It has room for whole blocks of rows.
-  local vector *sums;
-  size_t sum_row;
+  // The input's tiles, and the sums, which have room for whole blocks of rows.
+  Points inputs, sums;
+  // One panel of the second factor. Beside it, the step between its vectors for a gradient, and the
+  // next panel for filters.
+  SECOND_IN const vector *panel;
+  ptrdiff_t beside;
   uint rows, depth;
-  bool adds, prefetches;
+  bool adds;
 } Product;
+
+// An input plane's first tile. The others follow, a vector apart.
+#define PLANE(i) \
+  ((local const float *)(p->inputs.start + (i) / WIDTH * p->inputs.rows) + (i) % WIDTH)
 
 // `height` and `vectors` are constants.
 INLINE void multiply_rows(const uint height, const uint vectors, const Product *p, uint first) {
-  local const float *lines[MOST_ROWS];
-  local vector *to = p->sums + first * p->sum_row;
+  local vector *to = p->sums.start + first;
   vector sums[MOST_ROWS][MOST_VECTORS];
-  FOR_ROWS(r) lines[r] = p->a + ((size_t)first + r) * p->a_row;
   FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = ZERO;
-  if (p->adds) FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = to[r * p->sum_row + v];
-  // Each band fetches a share of the next panel.
-  SECOND_IN const vector *ahead = p->next + first / MOST_ROWS % MOST_VECTORS;
+  if (p->adds) FOR_ROWS(r) FOR_VECTORS(v) sums[r][v] = to[v * p->sums.rows + r];
+#if GRADIENT
+  local const float *lines[MOST_ROWS];
+  FOR_ROWS(r) lines[r] = WIDTH % MOST_ROWS == 0 ? PLANE(first) + r : PLANE(first + r);
 #pragma unroll 1
   for (size_t k = 0; k < p->depth; k++) {
-    if (p->prefetches) PREFETCH(ahead + k * p->b_step);
-    MULTIPLY_ADD(sums, lines[r][k * p->a_step], p->b[k * p->b_step + v]);
+    MULTIPLY_ADD(sums, lines[r][k * WIDTH], p->panel[v * p->beside + k]);
   }
-  FOR_ROWS(r) FOR_VECTORS(v) to[r * p->sum_row + v] = sums[r][v];
+#else
+  global const vector *panel = p->panel;
+  // Each band fetches a share of the next panel.
+  const ptrdiff_t ahead = p->beside + first / MOST_ROWS % MOST_VECTORS;
+  for (uint k0 = 0; k0 < p->depth; k0 += WIDTH) {
+    local const float *lane = PLANE(k0) + first * WIDTH;
+    local const float *end = lane + min(p->depth - k0, (uint)WIDTH);
+#pragma unroll 1
+    for (; lane < end; lane++, panel += MOST_VECTORS) {
+      PREFETCH(panel + ahead);
+      MULTIPLY_ADD(sums, lane[r * WIDTH], panel[v]);
+    }
+  }
+#endif
+  FOR_ROWS(r) FOR_VECTORS(v) to[v * p->sums.rows + r] = sums[r][v];
+}
+
+// The part of `points` for one of them, from vector `v` on.
+INLINE Points one_point(Points points, uint point, uint v) {
+  points.start += point * points.point + v * points.rows;
+  return points;
 }
 
 INLINE void multiply_panel(const Product *p, uint vectors) {

@@ -97,15 +97,15 @@ INLINE void find_places(uint places[6], uint first, uint dilation, Range range, 
   }
 }
 
-// Some tiles' points, as points x tiles x vectors.
+// Points x vectors of planes x rows, where a row is a tile, or a filter's input.
 typedef struct {
   local vector *start;
-  size_t point, tile;
+  size_t point, rows;
 } Points;
 
-INLINE Points points_at(local vector *start, uint tiles, uint vectors) {
+INLINE Points points_at(local vector *start, uint rows, uint vectors) {
   // Odd, so that each point starts in another cache set.
-  return (Points){start, tiles * vectors | 1, vectors};
+  return (Points){start, rows * vectors | 1, rows};
 }
 
 // Transforms the region's tiles of one vector of planes: those of the input under frame `tap` of the
@@ -140,7 +140,7 @@ INLINE void expand(const bool is_input, Points to, local vector *pixels, global 
           gradient_to_points(d);
         }
         UNROLLED(j, 6) UNROLLED(i, 6) to.start[(6 * i + j) * to.point] = d[6 * i + j];
-        to.start += to.tile;
+        to.start++;
       }
     }
   }

@@ -35,7 +35,7 @@ kernel! {
         "convolution/winograd/transforms.cl", "convolution/winograd/regions.cl",
         "convolution/winograd/products.cl", "convolution/winograd/cpu.cl"
     ];
-    defines { taps: usize, block: Block, second_in: &'static str }
+    defines { taps: usize, block: Block, gradient: bool }
     arguments {
         out: Out<'a>,
         input: In<'a>,
@@ -57,11 +57,11 @@ kernel! {
         "convolution/winograd/transforms.cl", "convolution/winograd/regions.cl",
         "convolution/winograd/products.cl", "convolution/winograd/cpu_gradient.cl"
     ];
-    defines { taps: usize, block: Block, second_in: &'static str }
+    defines { taps: usize, block: Block, gradient: bool }
     arguments {
         out: Out<'a>,
         input: In<'a>,
-        gradient: In<'a>,
+        output_gradient: In<'a>,
         x: Images,
         y: Images,
         filters: Images,
@@ -162,10 +162,10 @@ impl Winograd<'_> {
         };
         let tiles = region[0] * self.tiles_along(1, region[1]) * self.tiles_along(2, region[2]);
         let side = |dim: usize| region[dim] + self.windows[dim].reach();
-        Cut { tiling, tiles, pixels: side(1).saturating_mul(side(2)) + 1, inputs, outputs }
+        Cut { tiling, tiles, pixels: side(1) * side(2) + 1, inputs, outputs }
     }
 
-    /// The cuts to choose from. Blocks of outputs are whole panels.
+    /// The cuts to choose from, the least first. Blocks of outputs are whole panels.
     fn cuts(&self) -> impl Iterator<Item = Cut> {
         let ([inputs, outputs], width) = (self.vectors(), self.width());
         let blocks = [16, 32, 64].into_iter().flat_map(move |most_inputs| {
@@ -190,10 +190,11 @@ impl Winograd<'_> {
     }
 
     pub(super) fn fits_cpu(&self) -> bool {
-        let least = self.cuts().next().expect("there are cuts");
+        let fits =
+            |cut: Cut| self.convolving_room(&cut).max(self.accumulating_room(&cut)) <= self.room();
         // Tiles that are dilated this far fit no cache.
         self.windows.iter().all(|window| window.dilation <= 64)
-            && self.convolving_room(&least).max(self.accumulating_room(&least)) <= self.room()
+            && self.cuts().next().is_some_and(fits)
     }
 
     fn cheapest(&self, room: impl Fn(&Cut) -> usize, cost: impl Fn(&Cut) -> usize) -> Cut {
@@ -225,7 +226,7 @@ impl Winograd<'_> {
         let spec = Convolve {
             taps: self.taps(),
             block: self.block(),
-            second_in: "global",
+            gradient: false,
             out: self.y.write(),
             input: self.x.read(),
             filters: points.read(),
@@ -263,10 +264,10 @@ impl Winograd<'_> {
         let spec = Accumulate {
             taps: self.taps(),
             block: self.block(),
-            second_in: "local",
+            gradient: true,
             out: partial.as_ref().map_or(filters.update(), View::write),
             input: self.x.read(),
-            gradient: self.y.read(),
+            output_gradient: self.y.read(),
             x: Images::of(self.x),
             y: Images::of(self.y),
             filters: Images::of(first.as_ref().unwrap_or(filters)),

@@ -84,7 +84,9 @@ impl<'a> Winograd<'a> {
             Pass::Transposed(_) => Self { device, x: y, y: x, windows: windows.map(turned) },
             _ => Self { device, x, y, windows },
         };
-        let direct = || own.y.count() / own.y.sizes()[1] * down.size * across.size;
+        // A transposed contraction multiplies zeros to fill `x`, up to a point.
+        let places = |view: &View| view.count() / view.sizes()[1];
+        let direct = || places(own.y).min(5 * places(y) / 2) * down.size * across.size;
         let saves = || 5 * (own.tiles() * POINTS + FILTER_COST) < 4 * direct();
         let runs = || if own.is_fused() { own.fits_cpu() } else { own.suits_gpu() };
         (applies && saves() && runs()).then_some(own)
