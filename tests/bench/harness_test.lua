@@ -16,7 +16,8 @@ end
 test('a row runs beside its peer, and absent peers are named', function()
   check.withFolder(function(folder)
     -- The launcher stands in for Torch7's, and runs the same code on host tensors.
-    local output, status = bench(folder, check.clth, "--scale 0.001 --only '^[cR][he][as][iN]'")
+    local output, status =
+      bench(folder, check.clth, "--scale 0.001 --only '^[cR][he][as].*[Me] [TP]'")
     assert(status == 0, output)
     check.matches(output, 'chain of 8 ops, 16M +Torch7 +[%d.]+x %([%d.]+%-[%d.]+%)')
     check.matches(output, 'Skipped ResNet%-18 inference PyTorch, because false cannot import torch')

@@ -435,6 +435,18 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 rank, const size_t *
 TRANSFER(clEnqueueReadBuffer)
 TRANSFER(clEnqueueWriteBuffer)
 
+void *clEnqueueMapBuffer(handle queue, handle buffer, u32 blocks, u64 flags, size_t at, size_t size,
+                         EVENTS, int *result) {
+  int status = enter(__func__);
+  if (!status && drops()) status = waited(0);
+  if (status) return refuse(result, status);
+  return REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, at, size, waits, wait_list, event,
+                                  result);
+}
+
+FORWARD(clEnqueueUnmapMemObject, (handle queue, handle buffer, void *address, EVENTS),
+        queue, buffer, address, waits, wait_list, event)
+
 int clFinish(handle queue) {
   const int status = enter(__func__), finished = waited(REAL(clFinish)(queue));
   return status ? status : finished;
