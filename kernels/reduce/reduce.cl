@@ -127,7 +127,7 @@ kernel void reduce(ARGUMENTS) {
   const uint hop = TEAM * WIDTH;
 
   FOR_GROUP_TASKS(task) {
-    const uint output = task / p.splits, split = task - output * p.splits;
+    const uint output = p.splits == 1 ? task : task / p.splits, split = task - output * p.splits;
     const uint3 cells = locate(&p.surviving, 0, output);
     const uint end = min(p.reduced, (split + 1) * p.piece);
     Partial own;
@@ -135,7 +135,7 @@ kernel void reduce(ARGUMENTS) {
     for (vector shift = ZERO;;) {
       vector total = IDENTITY, exponent = ZERO;
       for (uint done = split * p.piece; done < end;) {
-        const uint row = done / inner.size, begin = done - row * inner.size;
+        const uint row = done < inner.size ? 0 : done / inner.size, begin = done - row * inner.size;
         const uint stop = min(inner.size, begin + min(end - done, 4 * BLOCK * hop));
         const uint3 starts = cells + locate(&p.folded, 1, row);
         done += stop - begin;

@@ -73,6 +73,7 @@ test('poolings of any window and width', function()
     { { 9, 7, 7 }, 7, 7, 1, 0 },
     { { 3, 45, 1 }, 1, 3, 2, 0 },
     { { 6, 4, 4 }, 2, 2, 2, 0 },
+    { { 2, 50, 1 }, 1, 50, 1, 0 },
   }) do
     local sizes, width, height, stride, pad = unpack(case)
     local function taps(plane, y, x)

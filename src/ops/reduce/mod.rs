@@ -4,6 +4,7 @@
 mod device;
 mod host;
 mod plan;
+pub mod rows;
 
 use super::{Primitive, Scale};
 use crate::device::Device;
@@ -107,6 +108,11 @@ pub fn reduced(reduction: &'static Reduction, sizes: &[usize], inputs: [&View; 2
 /// The minima or maxima over one dimension, in which `sizes` is 1, and the first position of each.
 /// NaN beats every number.
 pub fn extremes(reduction: &'static Reduction, sizes: &[usize], x: &View) -> Result<[View; 2]> {
+    let length = x.count() / sizes.iter().product::<usize>();
+    if x.sizes().last() == Some(&length) && sizes.last() == Some(&1) && rows::suits(x, length) {
+        let best = View::temporary(&x.place(), sizes)?;
+        return rows::extremes(rows::Order::Of(reduction.combine), &best, x).map(|at| [best, at]);
+    }
     let best = reduced(reduction, sizes, [x; 2])?;
     let positions = View::temporary(&x.place().for_positions(), sizes)?;
     Reduce::of(&reductions::FIRST_MATCH, &positions, [x, &best.expand(x.sizes())?]).run()?;

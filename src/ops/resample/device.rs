@@ -5,6 +5,10 @@ use crate::device::kernel::{In, Optional, Out, Scalar, Tasks, kernel, record};
 use crate::device::{Device, Family, tape};
 use crate::dtype::DType;
 use crate::error::Result;
+use crate::expr::{Input, arithmetic, reductions};
+use crate::ops::map::apply;
+use crate::ops::reduce::{Reduce, rows};
+use crate::ops::{Primitive, Scale, index};
 use crate::view::View;
 
 record! {
@@ -55,7 +59,33 @@ fn words(weight: f64, dtype: DType) -> impl Iterator<Item = i32> {
     [bits as i32, (bits >> 32) as i32].into_iter().take(dtype.bytes() / 4)
 }
 
-pub fn run(op: &Resampling, out: &View, mode: Mode, device: &Device) -> Result<()> {
+/// Global pooling is a reduction of rows, and its gradient an element-wise step.
+pub fn run(
+    op @ Resampling { source, .. }: &Resampling,
+    out: &View,
+    mode: Mode,
+    device: &Device,
+) -> Result<()> {
+    let [plane, source_plane] = op.plane_sizes();
+    match (op.global_weight()?, mode) {
+        (Some(alpha), Mode::Blend) if plane == 1 => {
+            let scale = Scale { alpha, beta: 0.0 };
+            Reduce { scale, ..Reduce::of(&reductions::SUM, out, [source; 2]) }.run()
+        }
+        (Some(weight), Mode::Blend) => {
+            let planes = &source.expand(out.sizes())?;
+            apply(&arithmetic::MUL, out, &[Input::Tensor(planes), Input::Number(weight)])
+        }
+        (Some(_), Mode::Largest(indices))
+            if plane == 1 && op.samples.is_none() && rows::suits(source, source_plane) =>
+        {
+            index::deliver(indices, &rows::extremes(rows::Order::Pooling, out, source)?)
+        }
+        _ => launch(op, out, mode, device),
+    }
+}
+
+fn launch(op: &Resampling, out: &View, mode: Mode, device: &Device) -> Result<()> {
     let (dtype, [plane, source_plane]) = (out.dtype(), op.plane_sizes());
     let (tuning, plane_count) = (device.tuning(dtype), out.count() / plane);
     let (is_cpu, samples) = (tuning.family == Family::Cpu, op.samples.as_ref());

@@ -5,13 +5,10 @@ mod device;
 mod host;
 mod taps;
 
-use super::map::apply;
-use super::reduce::Reduce;
-use super::{Primitive, Scale, index};
+use super::{Primitive, index};
 use crate::device::Device;
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
-use crate::expr::{Input, arithmetic, reductions};
 use crate::layout::{MAX_WINDOW_DIMS as MAX_DIMS, Window};
 use crate::view::{Place, View};
 pub use taps::Rule;
@@ -121,18 +118,7 @@ impl Resampling {
     }
 
     pub fn blend(&self) -> Result<()> {
-        let (out, source) = (&self.out, &self.source);
-        match self.global_weight()? {
-            None => Resample(self, Mode::Blend).run(),
-            Some(alpha) if self.plane_sizes()[0] == 1 => {
-                let scale = Scale { alpha, beta: 0.0 };
-                Reduce { scale, ..Reduce::of(&reductions::SUM, out, [source; 2]) }.run()
-            }
-            Some(weight) => out.write_packed(&[source], |out| {
-                let planes = &source.expand(out.sizes())?;
-                apply(&arithmetic::MUL, out, &[Input::Tensor(planes), Input::Number(weight)])
-            }),
-        }
+        Resample(self, Mode::Blend).run()
     }
 
     /// The sizes of the results.

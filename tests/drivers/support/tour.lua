@@ -60,7 +60,7 @@ row('reductions', function(new)
 end)
 
 row('positions of extremes', function(new)
-  return new.dense(2, 5000):min(2)
+  return new.dense(2, 5000):min(2), new.dense(9, 37):max(2)
 end)
 
 row('products', function(new)

@@ -1,20 +1,15 @@
-//! Resampling on the host. A row is made some lanes at a time, each from its own column of taps.
+//! Makes a row of results some lanes at a time, each from its own column of taps.
 
 use std::hint::select_unpredictable as select;
 
 use smallvec::SmallVec;
 
-use super::{Mode, Resampling, Taps};
-use crate::dtype::with_float;
-use crate::error::Result;
-use crate::host::lines::{LANES, lanes};
+use super::{TASK, lowest};
+use crate::host::lines::lanes;
 use crate::host::{Disjoint, for_chunks};
+use crate::ops::resample::{Resampling, Taps};
 use crate::simd::pick::{OVERRUN, Shuffle};
 use crate::simd::{self, Real};
-use crate::view::View;
-
-/// Results that repay a task.
-const TASK: usize = 1 << 12;
 
 /// One tap of `N` neighbouring results.
 #[derive(Clone, Copy)]
@@ -64,10 +59,6 @@ fn put<T: Copy, const N: usize>(out: &mut [T], values: [T; N]) {
         Some(whole) => *whole = values,
         None => out.copy_from_slice(&values[..out.len()]),
     }
-}
-
-fn lowest<T: Real>() -> T {
-    T::from_f64(if size_of::<T>() == 4 { f32::MIN.into() } else { f64::MIN })
 }
 
 /// The `offsets` of one row of results in the two outer dimensions.
@@ -129,7 +120,7 @@ fn deliver<T: Real, const N: usize>(
     put(&mut indices[cell..], found);
 }
 
-fn gather<T: Real, const N: usize>(
+pub fn gather<T: Real, const N: usize>(
     op: &Resampling,
     [z, y, x]: &[Taps; 3],
     (out, indices, source): (&mut [T], Option<Disjoint<i64>>, &[T]),
@@ -191,90 +182,4 @@ fn gather<T: Real, const N: usize>(
             },
         )
     });
-}
-
-/// Where fractional pooling starts its windows along one dimension, with Torch7's rounding.
-fn starts<T: Real>(op: &Resampling, dim: usize, sample: T) -> SmallVec<[usize; 64]> {
-    let [results, places] = op.sizes.map(|plane| plane[dim]);
-    let (pace, last) = (T::from_f64(op.pace(dim)), places - op.windows[dim].size);
-    let place = |step: usize| ((T::from_f64(step as f64) + sample) * pace).to_f64() as usize;
-    let early = (0..results - 1).map(|step| place(step).saturating_sub(place(0)).min(last));
-    early.chain([last]).collect()
-}
-
-fn shifted<T: Real>(
-    op: &Resampling,
-    samples: &[T],
-    (out, indices, source): (&mut [T], Disjoint<i64>, &[T]),
-) {
-    let ([results, places], [_, height, width]) = (op.plane_sizes(), op.sizes[1]);
-    let ([deep, high, wide], dims) =
-        (op.windows.map(|window| window.size), samples.len() * results / out.len());
-    let line = |i: usize| (i / high * height + i % high) * width;
-    let window: Vec<usize> = (0..deep * high * wide).map(|i| line(i / wide) + i % wide).collect();
-    for_chunks(out, results, 10 * out.len() * window.len(), |plane, out| {
-        let (samples, source) =
-            (&samples[plane * dims..][..dims], &source[plane * places..][..places]);
-        let sample = |dim: usize| samples.get(2 - dim).copied().unwrap_or_default();
-        let [z, y, x] = [0, 1, 2].map(|dim| starts(op, dim, sample(dim)));
-        // SAFETY: these are the cells of this task's plane.
-        let indices = unsafe { indices.part(plane * results..(plane + 1) * results) };
-        let lines = z.iter().flat_map(|z| y.iter().map(move |y| (z * height + y) * width));
-        for ((out, indices), line) in
-            out.chunks_mut(x.len()).zip(indices.chunks_mut(x.len())).zip(lines)
-        {
-            for ((out, index), x) in out.iter_mut().zip(indices).zip(&x) {
-                (*out, *index) = window.iter().fold((lowest(), 0), |(peak, index), tap| {
-                    let place = line + x + tap;
-                    let is_better = source[place] > peak;
-                    let index = select(is_better, place as i64 + 1, index);
-                    (if is_better { source[place] } else { peak }, index)
-                });
-            }
-        }
-    });
-}
-
-/// Adds each gradient to the place that its index names.
-fn route<T: Real>(op: &Resampling, out: &mut [T], indices: &[i64], gradients: &[T]) {
-    let [places, results] = op.plane_sizes();
-    for_chunks(out, places, out.len() + 5 * gradients.len(), |plane, out| {
-        out.fill(T::ZERO);
-        let cells = plane * results..(plane + 1) * results;
-        for (&index, &gradient) in indices[cells.clone()].iter().zip(&gradients[cells]) {
-            if let Some(sum) = out.get_mut((index as usize).wrapping_sub(1)) {
-                *sum += gradient;
-            }
-        }
-    });
-}
-
-fn run_as<T: Real>(op: &Resampling, out: &View, mode: Mode) -> Result<()> {
-    // SAFETY: the results and the indices are apart from each other, and from what is read.
-    let (out, source, indices, samples) = unsafe {
-        let (out, source) = (out.host().values_mut::<T>(), op.source.host().values::<T>());
-        match mode {
-            Mode::Blend => (out, source, None, None),
-            Mode::Largest(indices) => {
-                let samples = op.samples.as_ref().map(|samples| samples.host().values::<T>());
-                (out, source, Some(Disjoint::new(indices.host().values_mut::<i64>())), samples)
-            }
-            Mode::Route(indices) => {
-                route(op, out, indices.host().values(), source);
-                return Ok(());
-            }
-        }
-    };
-    match (samples, indices) {
-        (Some(samples), Some(indices)) => shifted(op, samples, (out, indices, source)),
-        (_, indices) if op.sizes[0][2] <= 2 => {
-            gather::<T, 1>(op, &op.taps()?, (out, indices, source))
-        }
-        (_, indices) => gather::<T, LANES>(op, &op.taps()?, (out, indices, source)),
-    }
-    Ok(())
-}
-
-pub fn run(op: &Resampling, out: &View, mode: Mode) -> Result<()> {
-    with_float!(out.dtype(), T => run_as::<T>(op, out, mode))
 }
