@@ -39,6 +39,12 @@ INLINE void add_compensated(vector *total, vector *lost, vector value) {
   *total = sum;
 }
 
+// While it sums, a CPU fetches what it will read soon, and what it will write next.
+#define FORESEE(cell)                              \
+  PREFETCH(input + cell + 512);                    \
+  if (BACKWARD) PREFETCH(gradient + cell + 512);   \
+  PREFETCH(out + cell)
+
 // Sets `sum` to the chunk's sum of `term`, and `dot` to that of `term` times the centred input.
 #define SUM_CHUNK(term)                                                                        \
   {                                                                                            \
@@ -47,7 +53,7 @@ INLINE void add_compensated(vector *total, vector *lost, vector value) {
     for (uint block = begin; block < end; block += step) {                                     \
       const uint block_end = min(block + step, end);                                           \
       vector sums = ZERO, dots = ZERO;                                                         \
-      EACH(block, block_end, PREFETCH(out + cell); const vector centred = AT(input) - mean;    \
+      EACH(block, block_end, FORESEE(cell); const vector centred = AT(input) - mean;           \
            sums += ONLY_LINE(term, n); dots += ONLY_LINE(term * centred, n));                  \
       add_compensated(totals, lost, sums);                                                     \
       add_compensated(totals + 1, lost + 1, dots);                                             \

@@ -1,6 +1,7 @@
 // Gathers from `indexed`, which the indices point into, to `listed`, which has their shape; or
 // scatters the other way.
 
+#define AHEAD 4
 #define CONVERT_INDICES JOIN(JOIN(convert_, WIDE(uint)), _sat)
 #define LANE_NUMBERS JOIN(convert_, WIDE(uint))(LANES)
 
@@ -66,7 +67,13 @@ kernel void move_indexed(ARGUMENTS) {
       const uint position = CHECKED_POSITION(indices[first_index], p.size);
       if (!GATHERS && !IS_OWN(position)) continue;
       global scalar *there = line + (size_t)position * p.stride;
+      // Nothing tells the processor which slice comes later in the list, so fetch that meanwhile.
+      const bool in_order = step + AHEAD < p.ordered.size;
+      const size_t gap = in_order ? p.ordered.strides[2] : rows_left >= AHEAD ? next.strides[2] : 0;
+      const uint later = convert_uint_sat(indices[first_index + AHEAD * gap]) - 1;
+      global scalar *coming = IS_OWN(later) ? line + (size_t)later * p.stride : there;
       for (uint i = 0; i < n; i += WIDTH) {
+        PREFETCH(coming + i);
         if (GATHERS) {
           store(position < p.size ? load(there + i, 1, n - i) : ZERO, run + i, 1, n - i);
         } else {

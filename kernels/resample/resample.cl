@@ -106,6 +106,7 @@ kernel void resample(ARGUMENTS) {
             if (MODE == SHIFTED) counts &= is_covered(p.x, SAMPLE(0), LANES + (integer)x, place);
             vector values[PLANES];
             if (WIDTH == 1 || (base != SCATTERED && line + base + 2 * WIDTH <= room)) {
+              EACH_PLANE PREFETCH(source + starts[q] + line + base + 256);
               EACH_PLANE values[q] = picked(source + starts[q] + line + base, place - base);
             } else {
               EACH_PLANE values[q] = gathered(source + starts[q] + line, ENTRY(p.x, k, x));
@@ -128,6 +129,8 @@ kernel void resample(ARGUMENTS) {
 
       EACH_PLANE if (plane + q * p.gap < p.plane_count) {
         const size_t cell = ((size_t)(plane + q * p.gap) * rows + row) * width + x;
+        PREFETCH(out + cell + 256);
+        if (FINDS) PREFETCH(indices + cell + 256);
         store(results[q], out + cell, 1, width - x);
         if (FINDS) store(convert_vector(best[q]), indices + cell, 1, width - x);
       }
