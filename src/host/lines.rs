@@ -1,7 +1,7 @@
 //! Loops over a fixed number of lanes, for operations that sum along a line and then rewrite it.
 //! The lanes are the same at every level of vector instructions, and so are the sums.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use super::Disjoint;
 
@@ -17,6 +17,24 @@ pub fn lanes<T: Copy + Default, const N: usize>(lane: impl Fn(usize) -> T) -> [T
         *value = lane(i);
     }
     all
+}
+
+/// Brings the lanes at any address into the cache.
+#[inline(always)]
+fn ask_for<T>(_start: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in (0..size_of::<Lanes<T>>()).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(_start.cast::<i8>().wrapping_add(byte)) };
+    }
+}
+
+/// Asks for the lanes that lie some way past `cell`. A loop with much to do for each cache line does
+/// not run far enough ahead to keep memory busy.
+#[inline(always)]
+pub fn foresee<T>(values: *const T, cell: usize) {
+    ask_for(values.wrapping_add(cell).wrapping_byte_add(2048));
 }
 
 /// Up to `LANES` neighbouring cells.
@@ -38,6 +56,19 @@ impl Part {
             Some(whole) => self.choose(*whole, rest),
             None => self.choose(padded(values), rest),
         }
+    }
+
+    /// As `load`, in the first pass over `values`.
+    #[inline(always)]
+    pub fn fetch<T: Copy + Default>(self, values: &[T], rest: Lanes<T>) -> Lanes<T> {
+        foresee(values.as_ptr(), self.start);
+        self.load(values, rest)
+    }
+
+    /// Asks for the cells that a later pass will write.
+    #[inline(always)]
+    pub fn prepare<T>(self, out: &Disjoint<T>) {
+        ask_for(out.as_ptr().wrapping_add(self.start));
     }
 
     /// Zeros in the lanes past the part's end.
@@ -102,16 +133,20 @@ impl Line {
 
     /// Gives each lane the combination of all that belong to its line.
     #[inline(always)]
-    pub fn join<T: Copy>(self, mut values: Lanes<T>, combine: impl Fn(T, T) -> T) -> Lanes<T> {
+    pub fn join<T: Copy + Default>(
+        self,
+        values: Lanes<T>,
+        combine: impl Fn(T, T) -> T,
+    ) -> Lanes<T> {
+        // Otherwise the compiler cuts the vectors of the loop that made them into these halves.
+        let mut values = black_box(values);
         if self.across {
             return values;
         }
-        for span in [8, 4, 2, 1] {
-            for i in 0..span {
-                values[i] = combine(values[i], values[i + span]);
-            }
-        }
-        [values[0]; LANES]
+        values = lanes(|i| combine(values[i], values[i ^ 8]));
+        values = lanes(|i| combine(values[i], values[i ^ 4]));
+        values = lanes(|i| combine(values[i], values[i ^ 2]));
+        lanes(|i| combine(values[i], values[i ^ 1]))
     }
 }
 

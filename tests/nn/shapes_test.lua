@@ -151,7 +151,7 @@ end)
 
 test('softmaxes of short and long rows, and across pixels', function()
   torch.manualSeed(5)
-  for _, sizes in ipairs({ { 9, 3 }, { 2, 1003 }, { 2, 5, 3, 7 }, { 1, 40, 2, 1 } }) do
+  for _, sizes in ipairs({ { 2, 3 }, { 450, 10 }, { 2, 1003 }, { 2, 5, 3, 7 }, { 1, 40, 2, 1 } }) do
     local input, gradOutput = torch.randn(unpack(sizes)):mul(3), torch.randn(unpack(sizes))
     local function sum(x)
       return x:sum(2):expandAs(input)

@@ -48,11 +48,14 @@ impl<T: Real> Pass<'_, T> {
         let means = spread::<T>(planes, |plane| plane.mean);
         let (mut sums, mut dots) = ([0.0; LANES], [0.0; LANES]);
         each_part!(line, part => {
-            let x = part.load(self.input, means);
+            if let Some(out) = &self.out {
+                part.prepare(out);
+            }
+            let x = part.fetch(self.input, means);
             let centred: Lanes<f64> = lanes(|i| x[i].to_f64() - means[i].to_f64());
             let terms = match self.gradient {
                 Some(gradient) => {
-                    let gradient = part.load(gradient, [T::ZERO; LANES]);
+                    let gradient = part.fetch(gradient, [T::ZERO; LANES]);
                     lanes(|i| gradient[i].to_f64())
                 }
                 None => centred,

@@ -1,7 +1,7 @@
 //! The extremes of contiguous rows on a device, with their positions, in one launch.
 
 use crate::device::kernel::{In, Out, Scalar, Tasks, kernel};
-use crate::device::{Chunks, Device};
+use crate::device::{Chunks, Device, Family};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::expr::Combine;
@@ -31,7 +31,9 @@ pub enum Order {
 /// Whether `x`, cut into rows of `length`, suits the kernel and fills the device.
 pub fn suits(x: &View, length: usize) -> bool {
     let fills = |device: &Device| {
-        Chunks::for_groups(device.tuning(x.dtype()), x.count() / length, length).count == 1
+        let tuning = device.tuning(x.dtype());
+        let shortest = if tuning.family == Family::Cpu { 8 } else { 32 };
+        length >= shortest && Chunks::for_groups(tuning, x.count() / length, length).count == 1
     };
     matches!(x.dtype(), DType::Float | DType::Double)
         && x.layout.is_contiguous()

@@ -18,7 +18,7 @@ pub fn sum<T: Real>(out: &mut [T], source: &[T], weight: f64) {
         vectorised!(for (i, out) in out.iter_mut().enumerate() {
             let (line, mut sums) = (plane(task * planes + i, len), [0.0; LANES]);
             each_part!(line, part => {
-                let terms = part.load(source, [T::ZERO; LANES]);
+                let terms = part.fetch(source, [T::ZERO; LANES]);
                 sums = lanes(|i| sums[i] + terms[i].to_f64());
             });
             *out = T::from_f64(line.join(sums, |a, b| a + b)[0] * weight);
@@ -48,7 +48,7 @@ pub fn largest<T: Real>(out: &mut [T], indices: Disjoint<i64>, source: &[T]) {
             let (line, none) = (plane(task * planes + i, len), [lowest::<T>(); LANES]);
             let (mut peaks, mut found, mut next) = (none, [0; LANES], 1u32);
             each_part!(line, part => {
-                let values = part.load(source, none);
+                let values = part.fetch(source, none);
                 found = lanes(|i| select(values[i] > peaks[i], next + i as u32, found[i]));
                 peaks = lanes(|i| select(values[i] > peaks[i], values[i], peaks[i]));
                 next = next.wrapping_add(LANES as u32);

@@ -5,11 +5,11 @@ use std::hint::select_unpredictable as select;
 use smallvec::SmallVec;
 
 use super::{TASK, lowest};
-use crate::host::lines::lanes;
+use crate::host::lines::{foresee, lanes};
 use crate::host::{Disjoint, for_chunks};
 use crate::ops::resample::{Resampling, Taps};
 use crate::simd::pick::{OVERRUN, Shuffle};
-use crate::simd::{self, Real};
+use crate::simd::{self, Level, Real};
 
 /// One tap of `N` neighbouring results.
 #[derive(Clone, Copy)]
@@ -55,6 +55,7 @@ fn offsets<T: Real>(table: &Taps, results: usize, stride: usize) -> Vec<SmallVec
 /// Lanes that pass a row's end are written too, since the next row replaces them.
 #[inline(always)]
 fn put<T: Copy, const N: usize>(out: &mut [T], values: [T; N]) {
+    foresee(out.as_ptr(), 0);
     match out.first_chunk_mut() {
         Some(whole) => *whole = values,
         None => out.copy_from_slice(&values[..out.len()]),
@@ -120,6 +121,41 @@ fn deliver<T: Real, const N: usize>(
     put(&mut indices[cell..], found);
 }
 
+/// `plane` runs on to the source's end, and its lines have `width` places.
+#[inline(always)]
+fn make_row<T: Real, const N: usize>(
+    level: Level,
+    (out, indices, first): (&mut [T], &mut Option<&mut [i64]>, usize),
+    columns: &[Column<T, N>],
+    (plane, lines, width): (&[T], Lines<T>, usize),
+) {
+    // Taps ascend.
+    let last: usize = lines.iter().map(|taps| taps.last().map_or(0, |tap| tap.0)).sum();
+    let (room, start) = (plane[last + width..].len(), plane.as_ptr());
+    for (i, Column { taps, is_near }) in columns.iter().enumerate() {
+        let (to, from) = ((&mut *out, &mut *indices, first + i * N), (&taps[..], lines));
+        if N > 1 && *is_near && room >= OVERRUN {
+            foresee(start, last + taps.first().map_or(0, |tap| tap.places[0]) as usize);
+            // SAFETY: there is room after the last line, and the level is the shuffle's.
+            deliver(
+                to,
+                from,
+                #[inline(always)]
+                |tap, line| unsafe { tap.shuffle.pick(level, start.add(line)) },
+            );
+        } else {
+            // SAFETY: the last line is whole, and a table's places lie inside a line.
+            let get = |line: usize, place: u32| unsafe { *start.add(line + place as usize) };
+            deliver(
+                to,
+                from,
+                #[inline(always)]
+                |tap, line| lanes(|i| get(line, tap.places[i])),
+            );
+        }
+    }
+}
+
 pub fn gather<T: Real, const N: usize>(
     op: &Resampling,
     [z, y, x]: &[Taps; 3],
@@ -143,36 +179,8 @@ pub fn gather<T: Real, const N: usize>(
                 for row in 0..out.len() / width {
                     let plane = &source[at[0] * source_depth * source_slice..];
                     let lines = [&slices[at[1]][..], &lines[at[2]][..]];
-                    // Taps ascend.
-                    let [slice, line] = lines.map(|taps| taps.last().map_or(0, |tap| tap.0));
-                    let room = plane[slice + line + source_width..].len();
-                    for (i, Column { taps, is_near }) in columns.iter().enumerate() {
-                        let (to, from) =
-                            ((&mut *out, &mut indices, row * width + i * N), (&taps[..], lines));
-                        if N > 1 && *is_near && room >= OVERRUN {
-                            // SAFETY: there is room after the last line, and the level is the shuffle's.
-                            deliver(
-                                to,
-                                from,
-                                #[inline(always)]
-                                |tap, line| unsafe {
-                                    tap.shuffle.pick(level, plane.as_ptr().add(line))
-                                },
-                            );
-                        } else {
-                            // SAFETY: the last line is whole, and a table's places lie inside a line.
-                            deliver(
-                                to,
-                                from,
-                                #[inline(always)]
-                                |tap, line| {
-                                    lanes(|i| unsafe {
-                                        *plane.get_unchecked(line + tap.places[i] as usize)
-                                    })
-                                },
-                            );
-                        }
-                    }
+                    let to = (&mut *out, &mut indices, row * width);
+                    make_row(level, to, &columns, (plane, lines, source_width));
                     at = match at {
                         [plane, z, y] if y + 1 < height => [plane, z, y + 1],
                         [plane, z, _] if z + 1 < depth => [plane, z + 1, 0],
