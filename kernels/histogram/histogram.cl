@@ -24,9 +24,10 @@ kernel void histogram(ARGUMENTS) {
       const vector x = load(line + i, 1, end - i);
       const vector fraction = span > 0.0f ? (x - low) / span : (vector)((scalar)0.5f);
       const integers counted = x >= low && x <= high;
-      const integers bins = convert_integers(counted && fraction > ZERO ? fraction * (scalar)p.bins : ZERO);
+      const vector scaled = counted && fraction > ZERO ? fraction * (scalar)p.bins : ZERO;
+      const integers last = (integer)(p.bins - 1);
       integer lanes[WIDTH];
-      store_whole(counted ? min(bins, (integer)(p.bins - 1)) : -1, lanes);
+      store_whole(counted ? min(convert_integers(scaled), last) : -1, lanes);
       for (uint lane = 0; lane < min(end - i, (uint)WIDTH); lane++) {
         if (local_bins > 0) {
           TALLY(tallies[lanes[lane]]);

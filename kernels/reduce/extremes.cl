@@ -1,6 +1,6 @@
 // The extreme of each contiguous row and its first position, in one pass. The host defines COMBINE
 // as for `reduce`, and PRECEDES, which is whether `x` replaces the earlier `y`. A row in
-// which nothing replaces `start` gives that, and position -1 or 0 as `none` says.
+// which nothing replaces `start` gives that, and the position `none`.
 
 DEFINE_TEAM_REDUCTION(team_best, COMBINE)
 DEFINE_TEAM_REDUCTION(team_min, x < y ? x : y)
