@@ -35,6 +35,13 @@ a.t7
   check.matches(inspect({ x = torch.ones(2, 3) }, 'a.npz'), '\n  x: torch.DoubleTensor 2x3\n')
 end)
 
+test('it looks into HDF5 files and the containers of tds', function()
+  local path = check.quote(check.root .. '/tests/hdf5/files/new.h5')
+  check.matches(check.shell(check.clth .. ' --inspect ' .. path), '\n  vast: dataset %d')
+  local hash = require('tds').Hash({ list = require('tds').Vec({ torch.ones(2) }) })
+  check.matches(inspect(hash), 'tds.Hash\n  list: tds.Vec\n    %[1%]: torch.DoubleTensor 2\n')
+end)
+
 test('it runs no stored function, and needs no class', function()
   local function leaveTrace()
     io.open('ran', 'w'):close()

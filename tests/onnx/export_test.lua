@@ -162,6 +162,14 @@ test('bad arguments are errors', function()
   )
 end)
 
+test("cudnn's own classes export under --cuda-as-cl", function()
+  local path = check.quote(check.root .. '/tests/saved/torch7/convnet_cudnn.t7')
+  check.withFolder(function(folder)
+    local words = '--cuda-as-cl -l cudnn --convert %s a.onnx --input 1x3x8x12'
+    check.matches(clth(folder, words:format(path)), 'output: float batch x 4\n')
+  end)
+end)
+
 test('--convert finds the network, and makes a sample for it', function()
   local step = nn.ParallelTable():add(nn.LookupTable(5, 2)):add(nn.CAddTable())
   check.withFolder(function(folder)

@@ -45,7 +45,9 @@ local function describe(value, class)
       .. (value:dim() > 0 and table.concat(value:size():totable(), 'x') or 'empty')
   elseif torch.isStorage(value) then
     return class .. ' ' .. value:size()
-  elseif type(value) == 'table' then
+  elseif torch.type(value) == 'hdf5.HDF5DataSet' then
+    return 'dataset ' .. table.concat(value:dataspaceSize(), 'x')
+  elseif torch.type(value) == 'table' or type(value) == 'table' and value.storedClass then
     return class .. ', ' .. counted(countEntries(value) - (value.storedClass and 1 or 0), 'entry')
   elseif type(value) == 'string' then
     return '"' .. printable(value) .. '"'
@@ -91,14 +93,24 @@ local function partsOfTable(object, add)
   return #keys - shown - (object.storedClass and 1 or 0)
 end
 
+-- The entries of a table, or of a container that stands for one.
+local function entriesOf(value)
+  local class, entries = torch.type(value), {}
+  if class == 'hdf5.HDF5Group' then return value._children end
+  if class ~= 'tds.Hash' and class ~= 'tds.Vec' then
+    return type(value) == 'table' and class ~= 'hdf5.HDF5DataSet' and value
+  end
+  for key, item in pairs(value) do
+    entries[key] = item
+  end
+  return entries
+end
+
 local function load(path)
-  local ending = path:lower():match('%.(%w+)$')
-  if ending == 'caffemodel' then return require('loadcaffe').load('', path) end
-  if ending ~= 'h5' and ending ~= 'hdf5' then return stored.load(path, 'skip') end
-  local file = require('hdf5').open(path, 'r')
-  local value = file:all()
-  file:close()
-  return value
+  if not (path:lower():find('%.h5$') or path:lower():find('%.hdf5$')) then
+    return stored.load(path, 'skip')
+  end
+  return require('hdf5').open(path, 'r'):read('/')
 end
 
 ---@param path string
@@ -111,10 +123,11 @@ return function(path)
     local head = ('  '):rep(depth) .. printable(name) .. ': '
     if places[value] then return table.insert(lines, head .. 'the same as ' .. places[value]) end
     table.insert(lines, head .. describe(value, (classes or {})[value] or torch.type(value)))
-    if type(value) ~= 'table' or depth >= DEEPEST then return end
+    local entries = depth < DEEPEST and entriesOf(value)
+    if not entries then return end
     places[value] = printable(place or name)
     local partsOf = weights.isLayer(value) and partsOfLayer or partsOfTable
-    local hidden = partsOf(value, function(key, part, annotation)
+    local hidden = partsOf(entries, function(key, part, annotation)
       local inner = (place and place .. (key:find('^%[') and '' or '.') or '') .. key
       show(annotation and ("%s '%s'"):format(key, annotation) or key, part, depth + 1, inner)
     end)

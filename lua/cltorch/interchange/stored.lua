@@ -23,7 +23,9 @@ end
 ---@return table<string, string>? metadata
 ---@return table<any, string>? classes of the objects, as the file names them
 function stored.load(path, functions)
+  if path:lower():find('%.caffemodel$') then return require('loadcaffe').load('', path) end
   if interchange.formatOf(path) ~= 't7' then return interchange.load(path) end
+  pcall(require, 'tds') -- its classes store themselves in their own way
   local instantiate, names = classes.instantiate, setmetatable({}, { __mode = 'k' })
   function classes.instantiate(name, ...)
     local object, upgrade = instantiate(name, ...)

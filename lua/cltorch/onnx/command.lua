@@ -5,7 +5,6 @@ local model = require 'cltorch.onnx.model'
 local onnx = require 'cltorch.onnx'
 local stored = require 'cltorch.interchange.stored'
 local value = require 'cltorch.onnx.value'
-local weights = require 'cltorch.interchange.weights'
 
 local function fail(message, ...)
   error(message:format(...), 0)
@@ -44,11 +43,10 @@ local function expectClasses(network)
   end
 end
 
--- The type of the first weight, since layers such as casts may lie about theirs.
+-- That of the first layer with a weight, since old files record no type.
 local function realType(network)
-  local tensors = weights.collect(network)
-  for _, name in ipairs(weights.sortedKeys(tensors)) do
-    if name:find('weight$') then return value.typeOf(tensors[name]) end
+  for _, layer in ipairs(network:listModules()) do
+    if torch.isTensor(layer.weight) then return value.typeOf(layer.weight) end
   end
   return value.hostWord(network._type)
     or torch.isTensor(network.output) and value.typeOf(network.output)

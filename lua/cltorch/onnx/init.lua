@@ -4,10 +4,11 @@ require 'nn'
 local Graph = require 'cltorch.onnx.graph'
 local Job = require 'cltorch.onnx.job'
 local file = require 'cltorch.onnx.file'
+local model = require 'cltorch.onnx.model'
+local recording = require 'cltorch.onnx.recording'
 local search = require 'cltorch.onnx.search'
 local size = require 'cltorch.onnx.size'
 local value = require 'cltorch.onnx.value'
-local weights = require 'cltorch.interchange.weights'
 
 local onnx = {}
 
@@ -104,15 +105,6 @@ local function nameShapes(job, trace)
   return notes
 end
 
-local function weightNames(network)
-  local names = {}
-  for name, tensor in pairs((weights.collect(network))) do
-    local place = weights.placeOf(tensor)
-    names[place] = names[place] and names[place] < name and names[place] or name
-  end
-  return names
-end
-
 -- The proof holds the model's own output, in the graph's shape.
 local function attachProof(trace, inputs, outputs, notes)
   for i, port in ipairs(trace.inputs) do
@@ -157,7 +149,7 @@ end
 local function export(network, sample, path, options)
   local job = Job.new(network, sample)
   local trace, inputs, outputs = findTrace(job, options)
-  local graph = Graph.build(trace.inputs, trace.outputs, weightNames(job.network))
+  local graph = Graph.build(trace.inputs, trace.outputs, model.weightNames(job.network))
   local report = { path = path, nodes = #graph.nodes, numbers = 0, checked = trace.checked }
   report.notes = nameShapes(job, trace)
   attachProof(trace, inputs, outputs, report.notes)
@@ -200,6 +192,7 @@ function onnx.export(network, sample, path, options)
   local stream = torch.getRNGState()
   local done, result = pcall(export, network, sample, path, options or {})
   torch.setRNGState(stream)
+  recording.begin() -- lets go of the model's weights
   if not done then error(explain(result), 0) end
   return result
 end

@@ -58,6 +58,20 @@ function model.places(root)
   return places
 end
 
+---@param root nn.Module
+---@return table<string, string> names of the layers' tensors, by `weights.placeOf`
+function model.weightNames(root)
+  local names = {}
+  for layer, place in pairs(model.places(root)) do
+    for field, item in pairs(layer) do
+      local key = weights.roleOf(layer, field) and weights.placeOf(item)
+      local name = key and (place.path == '' and field or place.path .. '.' .. field)
+      if key and not (names[key] and names[key] < name) then names[key] = name end
+    end
+  end
+  return names
+end
+
 local function hostName(name)
   return value.hostWord(name) and (arrays[name].host:gsub('Half', 'Float'))
 end

@@ -167,6 +167,9 @@ function size.apply(name, a, b)
   b = b or 0
   local hint = size.FUNCTIONS[name](size.hint(a), size.hint(b))
   if not (records[a] or records[b]) then return hint end
+  if (name == 'min' or name == 'max') and not records[a - b] then
+    return hint == size.hint(a) and a or b
+  end
   local key = ('%s(%s,%s)'):format(name, keyOf(a), keyOf(b))
   if recording.sizes[key] then return recording.sizes[key] end
   local atom = { a, b, name = name, hint = hint, dims = {}, signed = name ~= 'quotient' }

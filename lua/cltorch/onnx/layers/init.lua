@@ -11,7 +11,9 @@ local layers = {}
 ---By the name of the class.
 ---@type table<string, function>
 layers.rules = {}
-for _, file in ipairs { 'simple', 'spatial', 'recurrent' } do
+for file in
+  ('activations convolution linear normalization recurrent resampling structure'):gmatch('%a+')
+do
   for name, rule in pairs(require('cltorch.onnx.layers.' .. file)) do
     layers.rules[name:find('%.') and name or 'nn.' .. name] = rule
   end

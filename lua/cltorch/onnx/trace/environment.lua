@@ -18,40 +18,24 @@ local function unlessBusy(traced, original)
   end
 end
 
-local function constructorLike(original, construct, member)
-  return setmetatable({}, {
-    __metatable = getmetatable(original),
-    __call = function(_, ...)
-      return (recording.busy and original or construct)(...)
-    end,
-    __index = function(_, name)
-      if recording.busy then return original and original[name] end
-      return member(name)
-    end,
-  })
+local function patchConstructor(patches, name, construct)
+  patches:wrap(debug.getmetatable(torch.getconstructortable(name)), '__call', function(original)
+    return unlessBusy(function(_, ...)
+      return construct(...)
+    end, original)
+  end)
+  patches:wrap(torch.getmetatable(name), 'new', function(original)
+    return unlessBusy(construct, original)
+  end)
 end
 
 local function patchConstructors(patches)
-  local made = {}
   for name, class in pairs(arrays) do
-    local word, short = value.hostWord(name), name:sub(#'torch.' + 1)
-    if class.array == 'Tensor' then
-      made[name] = constructorLike(torch[short], methods.constructor(word), function(key)
-        return methods.member(word, key)
-      end)
-      patches:set(torch, short, made[name])
+    if class.array == 'Tensor' and torch.getmetatable(name) then
+      patchConstructor(patches, name, methods.constructor(value.hostWord(name)))
     end
   end
-  made['torch.LongStorage'] = constructorLike(torch.LongStorage, methods.newSizes, function(key)
-    return key == 'new' and methods.newSizes or nil
-  end)
-  patches:set(torch, 'LongStorage', made['torch.LongStorage'])
-  patches:set(torch, 'Tensor', made[torch.getdefaulttensortype()])
-  patches:wrap(torch, 'getconstructortable', function(original)
-    return function(name)
-      return made[name] or original(name)
-    end
-  end)
+  patchConstructor(patches, 'torch.LongStorage', methods.newSizes)
 end
 
 local function patchFunctions(patches)
