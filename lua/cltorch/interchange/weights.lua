@@ -35,7 +35,7 @@ end
 function weights.isStock(method)
   if type(method) ~= 'function' then return false end
   local source = debug.getinfo(method, 'S').source:gsub('\\', '/')
-  return (source:find('/cltorch/nn') or source:find('/clnn/') or source:find('/nn%a*/%w+%.lua$'))
+  return (source:find('/cltorch/nn') or source:find('/cltorch/cuda/') or source:find('/clnn/') or source:find('/nn%a*/%w+%.lua$'))
     ~= nil
 end
 

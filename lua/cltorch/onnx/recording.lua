@@ -16,7 +16,7 @@
 ---@field problem? cltorch.onnx.Problem where the pass failed
 ---@field path string of the layer that is running
 ---@field layer string the same with its class, for messages
----@field sizes table<string, cltorch.onnx.Size> each expression once, so that equals are identical
+---@field sizes table each expression once, so that equals are identical
 ---@field branches cltorch.onnx.Condition[] the model's own comparisons
 ---@field needs cltorch.onnx.Condition[] the equalities without which it would fail
 ---@field tensors table<any, {type: string, view: cltorch.onnx.View?}> what each tensor looks at

@@ -299,6 +299,12 @@ local function isSize(value)
   return type(value) == 'number' or records[value] ~= nil
 end
 
+local function entry(cache, key)
+  cache[key] = cache[key] or {}
+  return cache[key]
+end
+
+-- A loop asks the same questions at every step, so the answers are kept.
 local operators = {}
 for event, operate in pairs {
   add = add,
@@ -320,10 +326,13 @@ for event, operate in pairs {
     return note(recording.branches, '<=', a, b)
   end,
 } do
-  -- A tensor, or a number that was read from one, has operators of its own.
   operators['__' .. event] = function(a, b)
-    if isSize(a) and isSize(b) then return operate(a, b) end
-    return size.mixed(event, a, b)
+    -- A tensor, or a number that was read from one, has operators of its own.
+    if not (isSize(a) and isSize(b)) then return size.mixed(event, a, b) end
+    if not (rawequal(a, a) and rawequal(b, b)) then return operate(a, b) end
+    local results = entry(entry(recording.sizes, operate), a)
+    if rawequal(results[b], nil) then results[b] = operate(a, b) end
+    return results[b]
   end
 end
 

@@ -32,8 +32,6 @@ define(
   convolution(windows.convolve)
 )
 
-define('cudnn.SpatialConvolution cudnn.VolumetricConvolution', convolution(windows.convolve))
-
 for _, kind in ipairs { 'Spatial', 'Volumetric' } do
   local rule = batched(kind, convolution(windows.convolveTransposed))
   -- A second input gives the sizes to aim at.
@@ -47,6 +45,9 @@ for _, kind in ipairs { 'Spatial', 'Volumetric' } do
     return rule(aimed, read(input[1]))
   end
 end
+
+rules['cudnn.SpatialConvolution'] = rules.SpatialConvolution
+rules['cudnn.SpatialFullConvolution'] = rules.SpatialFullConvolution
 
 local function temporal(layer, x, axes)
   local weight = read(layer.weight)

@@ -102,8 +102,8 @@ local function extraAxes(long, short)
 end
 
 function layout.reshape(x, sizes)
-  requireCount(x.sizes, sizes)
   if layout.sameSizes(x.sizes, sizes) then return x end
+  requireCount(x.sizes, sizes)
   if x.kind == 'reshape' then x = x[1] end
   if layout.sameSizes(x.sizes, sizes) then return x end
   if x.kind == 'expand' and isSingle(x[1]) then return layout.expand(x[1], sizes) end
@@ -169,9 +169,12 @@ end
 
 function layout.concat(parts, dim)
   local fields, total = { kind = 'concat', dim = dim, starts = {} }, 0
+  local shape = { unpack(parts[1].sizes) }
   for _, part in ipairs(parts) do
-    if not same(part.sizes[dim], 0) then
-      table.insert(fields, layout.reshape(part, layout.with(parts[1].sizes, dim, part.sizes[dim])))
+    shape[dim] = part.sizes[dim]
+    if not same(shape[dim], 0) then
+      local fits = layout.sameSizes(part.sizes, shape)
+      fields[#fields + 1] = fits and part or layout.reshape(part, { unpack(shape) })
       fields.starts[#fields], total = total, total + part.sizes[dim]
     end
   end
