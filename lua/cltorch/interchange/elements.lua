@@ -172,6 +172,8 @@ function elements.write(write, tensor, buffer)
     else
       local piece = tensor:narrow(1, row, math.min(step, rows - row + 1))
       write(native.encodeElements(buffer and buffer:resize(piece:nElement()):copy(piece) or piece))
+      -- One allocation, however large, buys the collector only one small step.
+      collectgarbage('step', piece:nElement() / 256)
     end
   end
 end

@@ -46,8 +46,9 @@ for _, kind in ipairs { 'Spatial', 'Volumetric' } do
   end
 end
 
-rules['cudnn.SpatialConvolution'] = rules.SpatialConvolution
-rules['cudnn.SpatialFullConvolution'] = rules.SpatialFullConvolution
+for _, name in ipairs { 'Convolution', 'DilatedConvolution', 'FullConvolution' } do
+  rules['cudnn.Spatial' .. name] = rules['Spatial' .. name]
+end
 
 local function temporal(layer, x, axes)
   local weight = read(layer.weight)
