@@ -8,6 +8,7 @@ local classes = dofile(check.root .. '/tests/onnx/support/classes.lua')
 local draw = dofile(check.root .. '/tests/nn/support/cases.lua').draw
 
 local floor, tanh, shared = math.floor, torch.tanh, torch.Tensor()
+local lazy, cache = nil, {}
 
 local function weights()
   return { weight = torch.randn(4, 3), bias = torch.randn(4), sizes = torch.LongStorage(2) }
@@ -294,6 +295,21 @@ local ROWS = {
     '1 2 4 6',
     '2 3 7 5',
   },
+  ['a window as large as the input'] = {
+    function(_, x)
+      return nn.SpatialAveragePooling(x:size(3), x:size(2)):forward(x)
+    end,
+    '2 3 4',
+    '3 5 2',
+  },
+  ['buffers that it makes in locals'] = {
+    function(_, x)
+      lazy, cache[x:dim()] = lazy or x.new(), cache[x:dim()] or x.new()
+      return cache[x:dim()]:add(lazy:exp(x), x)
+    end,
+    '3 4',
+    '2 5',
+  },
   ['a move to the GPU'] = {
     function(_, x)
       return x:cl():mul(2):double()
@@ -378,6 +394,20 @@ for name, row in pairs(ROWS) do
     end,
   })
 end
+
+table.insert(cases, {
+  name = "a view that was made for the sample's sizes",
+  shapes = 'batch size2',
+  make = function()
+    local layer = classes.Own(function(self, x)
+      if not self.buffer:isSameSizeAs(x) then self.turned = self.buffer:resizeAs(x):t() end
+      torch.DoubleTensor.mul(self.turned, x:t(), 2)
+      return self.buffer
+    end)
+    layer:forward(draw('3 4'))
+    return layer, draw('3 4'), draw('2 5')
+  end,
+})
 
 for batch = 1, 2 do
   table.insert(cases, {

@@ -65,9 +65,8 @@ local function partsOfLayer(layer, add)
       and kind ~= 'userdata'
     if isPlain or weights.roleOf(layer, field) then add(field, layer[field]) end
   end
-  weights.eachChild(layer, function(name, child, access)
-    local isAnnotated = access:find('^%.modules%[') and type(name) == 'string'
-    add(access:sub(2), child, isAnnotated and name)
+  weights.eachChild(layer, function(_, child, access, annotation)
+    add(access:sub(2), child, annotation)
   end)
 end
 

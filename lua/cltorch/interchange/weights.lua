@@ -35,8 +35,12 @@ end
 function weights.isStock(method)
   if type(method) ~= 'function' then return false end
   local source = debug.getinfo(method, 'S').source:gsub('\\', '/')
-  return (source:find('/cltorch/nn') or source:find('/cltorch/cuda/') or source:find('/clnn/') or source:find('/nn%a*/%w+%.lua$'))
-    ~= nil
+  return (
+    source:find('/cltorch/nn')
+    or source:find('/cltorch/cuda/')
+    or source:find('/clnn/')
+    or source:find('/nn%a*/%w+%.lua$')
+  ) ~= nil
 end
 
 ---Of a program's own class, only the name says which tensors are buffers, and doubt keeps them.
@@ -98,13 +102,14 @@ local function annotations(layer)
 end
 
 ---Visits the layers inside one: its modules, those in its fields, and those in lists there.
+---`access` is how Lua reaches each.
 ---@param layer nn.Module
----@param visit fun(name: string|integer, child: nn.Module, access: string) `access` is in Lua
+---@param visit fun(name: string|integer, child: nn.Module, access: string, annotation: string?)
 function weights.eachChild(layer, visit)
   local names = annotations(layer)
   for i, child in ipairs(type(layer.modules) == 'table' and layer.modules or {}) do
     if type(child) == 'table' then
-      visit(names[child] or i - 1, child, ('.modules[%d]'):format(i))
+      visit(names[child] or i - 1, child, ('.modules[%d]'):format(i), names[child])
     end
   end
   for _, field in ipairs(sortedKeys(layer)) do

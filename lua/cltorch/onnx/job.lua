@@ -18,6 +18,7 @@ local value = require 'cltorch.onnx.value'
 ---@field fixed table<cltorch.onnx.Dim, string> why each cannot vary
 ---@field follows table<cltorch.onnx.Dim, cltorch.onnx.Dim> those that must equal another
 ---@field hints cltorch.onnx.Sizes where to trace
+---@field matched? table<cltorch.onnx.Dim, true> those that the model found equal to something
 
 ---@class cltorch.onnx.Trace
 ---@field plan cltorch.onnx.Plan

@@ -46,12 +46,13 @@ end
 ---and a label for messages, which is how Lua reaches the layer
 function model.places(root)
   local places = {}
-  local function visit(layer, path, reach)
+  local function visit(layer, path, reach, annotation)
     if places[layer] then return end
-    local label = ('%s (%s)'):format(reach, rawget(layer, 'storedClass') or torch.type(layer))
+    local class = rawget(layer, 'storedClass') or torch.type(layer)
+    local label = (annotation and "%s (%s '%s')" or '%s (%s)'):format(reach, class, annotation)
     places[layer] = { path = path, label = label }
-    weights.eachChild(layer, function(name, child, access)
-      visit(child, path == '' and tostring(name) or path .. '.' .. name, reach .. access)
+    weights.eachChild(layer, function(name, child, access, annotated)
+      visit(child, path == '' and tostring(name) or path .. '.' .. name, reach .. access, annotated)
     end)
   end
   visit(root, '', 'model')

@@ -175,7 +175,11 @@ local function patchModule(patches)
   )
 end
 
+-- No stand-in may stay behind in a class's file, or in a global that it forgot to make local.
 local function reachOwnMethods(patches, copy)
+  patches:preserve(_G, function(item)
+    return tensor.className(item) or type(item) == 'cdata' and number.is(item)
+  end)
   for owner in pairs(model.places(copy)) do
     while owner do
       for name, member in next, owner do

@@ -11,12 +11,17 @@ local copied = conditions.copied
 local function settle(job, plan)
   for dim in pairs(plan.hints) do
     if plan.fixed[Job.leader(plan, dim)] then
-      error { layer = 'model', message = 'it needs one' }
+      error { layer = 'model', message = 'it needs the size of the sample' }
     end
   end
   local trace, changed, verdicts = job:trace(plan), false, {}
   for _, need in ipairs(trace.needs) do
     changed = conditions.obey(job, trace, need) or changed
+  end
+  for _, branch in ipairs(trace.branches) do
+    for atom in pairs(branch.relation == '==' and branch.outcome and branch.dims or {}) do
+      plan.matched[atom.dim] = true
+    end
   end
   if changed then return settle(job, plan) end
   trace.checked = {}
@@ -40,19 +45,34 @@ local function settle(job, plan)
   error { layer = 'model', message = 'it does something else at other sizes' }
 end
 
--- Layers treat a batch of one as a special case, so the first try is with more.
+-- Layers treat a batch of one as a special case, so the first try is with more. They also keep
+-- what they made for the last size, and only at another does a trace see how they make it.
 local function attempt(job, fixed)
-  local larger, problem = {}, nil
+  local larger, matched = {}, {}
+  local function settleAt(hints)
+    local plan = { fixed = copied(fixed), follows = {}, hints = hints, matched = matched }
+    local done, result = Job.try(settle, job, plan)
+    if done then return result end
+    return nil, type(result) == 'table' and result or error(result, 0)
+  end
   for _, dim in ipairs(job.dims) do
     larger[dim] = dim.axis == 1 and dim.sample == 1 and not fixed[dim] and 2 or nil
   end
-  for _, hints in ipairs { next(larger) and larger or {}, next(larger) and {} } do
-    local done, result =
-      Job.try(settle, job, { fixed = copied(fixed), follows = {}, hints = hints })
-    if done then return result end
-    problem = type(result) == 'table' and result or error(result, 0)
+  local trace, problem = settleAt(larger)
+  if not trace and next(larger) then
+    trace, problem = settleAt({})
   end
-  return nil, problem
+  for _, dim in ipairs(job.dims) do
+    if matched[dim] and (not trace or trace.plan.fixed[dim]) then
+      local hints = copied(trace and trace.plan.hints or larger)
+      for _, other in ipairs(job.dims) do
+        local isAlike = other.axis == dim.axis and other.sample == dim.sample and not fixed[other]
+        hints[other] = isAlike and 3 * dim.sample or hints[other]
+      end
+      trace = settleAt(hints) or trace
+    end
+  end
+  return trace, problem
 end
 
 ---@param job cltorch.onnx.Job

@@ -109,6 +109,10 @@ end
 ---@param formula fun(...: cltorch.onnx.Value): cltorch.onnx.Value
 ---@return cltorch.onnx.Value
 function value.operator(operator, fields, formula)
+  for name, setting in pairs(fields.attributes or {}) do
+    fields.attributes[name] = size.hint(setting)
+    size.require(setting, size.hint(setting))
+  end
   fields.parameters = {}
   for i, operand in ipairs(fields) do
     fields.parameters[i] = value.new { type = operand.type, sizes = operand.sizes }

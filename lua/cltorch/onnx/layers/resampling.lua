@@ -2,6 +2,7 @@
 
 local layout = require 'cltorch.onnx.ops.layout'
 local maths = require 'cltorch.onnx.ops.math'
+local number = require 'cltorch.onnx.trace.number'
 local recording = require 'cltorch.onnx.recording'
 local reduce = require 'cltorch.onnx.ops.reduce'
 local size = require 'cltorch.onnx.size'
@@ -26,7 +27,23 @@ local function requireWindowsInside(layer, x, result, axes)
   return result
 end
 
+-- A class may make its window as large as the input. No other can vary.
+local function isGlobal(x, axes)
+  local covers = true
+  for i, axis in ipairs(axes) do
+    covers = covers
+      and axis.pad == 0
+      and size.record(axis.span)
+      and rawequal(axis.span, x.sizes[i + 2])
+  end
+  for _, axis in ipairs(covers and {} or axes) do
+    axis.span, axis.stride = number.plain(axis.span), number.plain(axis.stride)
+  end
+  return covers
+end
+
 local function maxPooling(layer, x, axes)
+  if isGlobal(x, axes) then return windows.adaptivePool(x, layout.repeated(1, #axes), 'max') end
   local result, positions = windows.maxPool(x, axes, layer.ceil_mode)
   for i, name in ipairs(#axes > 1 and AXES[#axes == 2 and 'Spatial' or 'Volumetric'] or {}) do
     layer['i' .. LENGTHS[name]] = x.sizes[i + 2]
@@ -39,6 +56,7 @@ define('TemporalMaxPooling SpatialMaxPooling SpatialDilatedMaxPooling', maxPooli
 define('VolumetricMaxPooling VolumetricDilatedMaxPooling', maxPooling)
 
 local function averagePooling(layer, x, axes)
+  if isGlobal(x, axes) then return windows.adaptivePool(x, layout.repeated(1, #axes), 'mean') end
   local result = windows.averagePool(x, axes, layer.ceil_mode, layer.count_include_pad ~= false)
   return requireWindowsInside(layer, x, result, axes)
 end
@@ -103,7 +121,8 @@ local function resizing(mode)
     return windows.resize(
       x,
       mode or layer.mode,
-      layer.scale_factor or { unpack(lengths, 6 - #x.sizes, 3) }
+      layer.scale_factor and number.plain(layer.scale_factor)
+        or { unpack(lengths, 6 - #x.sizes, 3) }
     )
   end
 end

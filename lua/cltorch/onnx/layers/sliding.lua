@@ -1,6 +1,7 @@
 -- What the rules of layers with planes and axes share.
 
 local layout = require 'cltorch.onnx.ops.layout'
+local number = require 'cltorch.onnx.trace.number'
 local recording = require 'cltorch.onnx.recording'
 local size = require 'cltorch.onnx.size'
 
@@ -12,8 +13,8 @@ local function axesOf(layer, kind)
     axes[i] = {
       span = layer['k' .. name],
       stride = layer['d' .. name] or 1,
-      pad = layer.padding or layer['pad' .. name] or 0,
-      dilation = layer['dilation' .. name] or 1,
+      pad = number.plain(layer.padding or layer['pad' .. name] or 0),
+      dilation = number.plain(layer['dilation' .. name] or 1),
       extra = layer['adj' .. name] or 0,
     }
   end

@@ -1,6 +1,7 @@
 -- Makes `torch`, `nn` and Lua's own library accept the stand-ins of a trace.
 
 local arrays = require 'cltorch.t7.arrays'
+local forms = require 'cltorch.onnx.trace.forms'
 local methods = require 'cltorch.onnx.trace.methods'
 local native = require 'cltorch.load_native'
 local number = require 'cltorch.onnx.trace.number'
@@ -44,6 +45,16 @@ local function patchFunctions(patches)
     for name in pairs(group) do
       patches:wrap(torch, name, function(original)
         return unlessBusy(methods.find(name, original, false), original)
+      end)
+    end
+  end
+  for _, class in ipairs {
+    torch.getmetatable('torch.FloatTensor'),
+    (torch.getmetatable('torch.DoubleTensor')),
+  } do
+    for name in pairs(forms.rows) do
+      patches:wrap(class, name, function(original)
+        return unlessBusy(methods.find(name, original, true), original)
       end)
     end
   end
