@@ -24,6 +24,15 @@ unsafe impl Send for Allocation {}
 impl Allocation {
     fn zeroed(bytes: usize) -> Option<Self> {
         let layout = Layout::from_size_align(bytes, ALIGNMENT).ok()?;
+        if bytes <= 1024 {
+            // glibc's `calloc` passes over its quick lists, and the compiler would make one of this.
+            // SAFETY: no block is empty, and all of this one is written.
+            return unsafe {
+                let start = std::hint::black_box(NonNull::new(alloc::alloc(layout))?);
+                start.write_bytes(0, bytes);
+                Some(Self(start, layout))
+            };
+        }
         // SAFETY: no block is empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(layout) })?;
         #[cfg(target_os = "linux")]

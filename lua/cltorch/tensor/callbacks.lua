@@ -22,21 +22,28 @@ end
 local function keepAlive() end
 jit.off(keepAlive)
 
+local function update(fn, i, x, y, z)
+  local result
+  if z then
+    result = fn(tonumber(x[i]), tonumber(y[i]), tonumber(z[i]))
+  elseif y then
+    result = fn(tonumber(x[i]), tonumber(y[i]))
+  else
+    result = fn(tonumber(x[i]))
+  end
+  if result and result ~= true then
+    x[i] = tonumber(result) or error('the function must return a number or nil', 5)
+  end
+end
+
+-- LuaJIT does not unroll, and a short function costs less than the loop around it.
 local function visit(fn, count, operands)
   local x, y, z = unpack(operands)
-  for i = 0, count - 1 do
-    local result
-    if z then
-      result = fn(tonumber(x[i]), tonumber(y[i]), tonumber(z[i]))
-    elseif y then
-      result = fn(tonumber(x[i]), tonumber(y[i]))
-    else
-      result = fn(tonumber(x[i]))
-    end
-    if result and result ~= true then
-      x[i] = tonumber(result) or error('the function must return a number or nil', 4)
-    end
+  for i = 0, count - 2, 2 do
+    update(fn, i, x, y, z)
+    update(fn, i + 1, x, y, z)
   end
+  if count % 2 == 1 then update(fn, count - 1, x, y, z) end
 end
 
 local function run(fn, self, ...)
