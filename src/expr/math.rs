@@ -2,8 +2,8 @@
 
 use super::arithmetic::truncated_remainder;
 use super::{BY_NUMBER, BY_TENSOR, POSITIVE, UNARY};
-use crate::simd::circular::{cos, pow, sin};
-use crate::simd::math::{exp, ln, ln_1p, tanh};
+use crate::simd::math::{exp, ln, ln_1p, sigmoid, tanh};
+use crate::simd::partial::{cos, pow, sin};
 
 fn integer_power(mut base: i64, exponent: i64) -> i64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
@@ -27,7 +27,7 @@ elementwise! { "math":
     EXP "exp" (a) = exp(a), "exp(a)", lua: ["exp" UNARY];
     LOG "log" (a) = ln(a), "log(a)", on: POSITIVE, lua: ["log" UNARY];
     LOG1P "log1p" (a) = ln_1p(a), "log1p(a)", on: [-0.9, 2.0], lua: ["log1p" UNARY];
-    SIGMOID "sigmoid" (a) = 1.0 / (1.0 + exp(-a)), "ONE / (ONE + exp(-a))",
+    SIGMOID "sigmoid" (a) = sigmoid(a), "ONE / (ONE + exp(-a))",
         lua: ["sigmoid" UNARY];
     TANH "tanh" (a) = tanh(a), "tanh(a)", lua: ["tanh" UNARY];
     SINH "sinh" (a) = a.sinh(), "sinh(a)", lua: ["sinh" UNARY];

@@ -97,6 +97,10 @@ mod library {
         exp(x) = exp; ln(x) = ln; ln_1p(x) = ln_1p; tanh(x) = tanh;
         sin(x) = sin; cos(x) = cos; pow(x, y) = powf;
     }
+
+    pub fn sigmoid(x: f64) -> f64 {
+        1.0 / (1.0 + exp(-x))
+    }
 }
 
 pub mod arithmetic;
@@ -136,7 +140,7 @@ const fn mentions(source: &str, word: &str) -> bool {
     matched == word.len()
 }
 
-/// Whether a row uses the functions of `simd::circular`, to judge by its OpenCL expression.
+/// Whether a row uses the functions of `simd::partial`, to judge by its OpenCL expression.
 const fn may_give_up(source: &str) -> bool {
     mentions(source, "sine(") || mentions(source, "raised(")
 }

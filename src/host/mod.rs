@@ -1,7 +1,5 @@
 //! Host memory, the loops that walk it, and Torch7's random stream. No operation lives here.
 
-#![allow(dead_code, unused_imports)]
-
 mod allocator;
 mod copy;
 mod cursor;

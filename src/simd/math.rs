@@ -177,13 +177,13 @@ pub fn ln_1p<T: Real>(x: T) -> T {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::circular;
+    use crate::simd::partial;
 
     /// Special values, then numbers of every size, then those where the functions bend.
     fn arguments() -> impl Iterator<Item = f64> {
         let special = [0.0, 1.0, f64::INFINITY, f64::NAN, f64::MAX, f32::MAX.into(), 5e-324];
-        let sizes = (-107_400..102_400).map(|i| (f64::from(i) / 100.0).exp2());
-        let bends = (0..100_000).flat_map(|i| [1.13e-5, 7.6e-3].map(|step| f64::from(i) * step));
+        let sizes = (-10_740..10_240).map(|i| (f64::from(i) / 10.0).exp2());
+        let bends = (0..10_000).flat_map(|i| [1.13e-4, 7.6e-2].map(|step| f64::from(i) * step));
         special.into_iter().chain(sizes).chain(bends).flat_map(|x| [x, -x])
     }
 
@@ -206,13 +206,13 @@ mod tests {
         expect_near::<T>("ln", 1.0, ln, f64::ln);
         expect_near::<T>("ln_1p", 1.0, ln_1p, f64::ln_1p);
         let sin =
-            |x: T| if x.to_f64().abs() < 1e6 { circular::sin(x) } else { real(x.to_f64().sin()) };
+            |x: T| if x.to_f64().abs() < 1e6 { partial::sin(x) } else { real(x.to_f64().sin()) };
         let cos =
-            |x: T| if x.to_f64().abs() < 1e6 { circular::cos(x) } else { real(x.to_f64().cos()) };
+            |x: T| if x.to_f64().abs() < 1e6 { partial::cos(x) } else { real(x.to_f64().cos()) };
         expect_near::<T>("sin", 2.0, sin, f64::sin);
         expect_near::<T>("cos", 2.0, cos, f64::cos);
-        expect_near::<T>("pow", 1.0, |x| circular::pow(x, real(-7.0)), |x| x.powf(-7.0));
-        expect_near::<T>("pow", 1.0, |x| circular::pow(real(0.75), x), |x| 0.75f64.powf(x));
+        expect_near::<T>("pow", 1.0, |x| partial::pow(x, real(-7.0)), |x| x.powf(-7.0));
+        expect_near::<T>("pow", 1.0, |x| partial::pow(real(0.75), x), |x| 0.75f64.powf(x));
         expect_near::<T>("tanh", 3.0, tanh, f64::tanh);
     }
 

@@ -1,9 +1,7 @@
 //! Compiles a loop once for each set of vector instructions, and picks one at run time.
 
-#![allow(dead_code, unused_imports, unused_macros)]
-
-pub mod circular;
 pub mod math;
+pub mod partial;
 pub mod pick;
 mod run;
 

@@ -9,7 +9,7 @@ use crate::dtype::{Element, Lane, with_element};
 use crate::error::Result;
 use crate::host::{Array, BLOCK, Feed, pool};
 use crate::layout::{Axis, Layout, merge_axes};
-use crate::simd::{prefetch, vectorised};
+use crate::simd::{WIDTH, prefetch, vectorised};
 
 /// How many rows before its turn a row is fetched.
 const AHEAD: usize = 4;
@@ -45,31 +45,40 @@ fn pairs<E: Element>(
     let bases = Layout::strided(sizes, stride_of, indexed.layout.offset())?;
     let layouts = [&bases, &listed.layout, &indices.view.layout];
 
-    // Threads take parts of a dimension along which they cannot meet.
-    let work = listed.count() * if indices.view.layout.strides().contains(&0) { 2 } else { 6 };
-    let parts = pool::threads_for(work);
+    let (last, index_strides) = (sizes.len() - 1, indices.view.layout.strides());
+    let moves_rows = index_strides[last] == 0 && sizes[last] >= WIDTH;
+    let work = listed.count() * if moves_rows { 2 } else { 6 };
+    let is_gather = direction == Direction::Gather;
+    let parts =
+        if is_gather || !indexed.layout.repeats_cells() { pool::threads_for(work) } else { 1 };
+
+    // Threads take parts of a dimension along which they cannot meet, or else share out the indices.
     let can_cut = |&dim: &usize| {
-        let is_apart =
-            direction == Direction::Gather || dim != along && !indexed.layout.repeats_cells();
-        is_apart && sizes[dim] >= parts * if dim + 1 == sizes.len() { 64 } else { 4 }
+        (is_gather || dim != along) && sizes[dim] >= parts * if dim == last { 1024 } else { 4 }
     };
-    match (0..sizes.len()).filter(|_| parts > 1).find(can_cut) {
-        None => pairs_in(op, layouts, &visit),
+    match (0..=last).filter(|_| parts > 1).find(can_cut) {
         Some(dim) => pool::run(parts, work, |part| {
             let [start, end] = [part, part + 1].map(|part| part * sizes[dim] / parts);
             let own = layouts.map(|layout| layout.clone().narrow(dim, start, end - start));
-            pairs_in(op, own.each_ref(), &visit);
+            pairs_in(op, own.each_ref(), [0, 1], &visit);
         }),
+        None if moves_rows => {
+            pool::run(parts, work, |part| pairs_in(op, layouts, [part, parts], &visit))
+        }
+        None => pairs_in(op, layouts, [0, 1], &visit),
     }
     Ok(())
 }
 
-/// The layouts are of the cells that index 1 would name, of `listed`, and of the indices.
+/// The layouts are of the cells that index 1 would name, of `listed`, and of the indices. A row is
+/// left to another of the `parts` unless its first index falls to this one.
 fn pairs_in<E: Element>(
     op: &MoveIndexed,
     layouts: [&Layout; 3],
+    [part, parts]: [usize; 2],
     visit: &impl Fn(&Cell<E>, &Cell<E>),
 ) {
+    let is_own = |index: &Cell<i64>| parts == 1 || index.get() as usize / 4 % parts == part;
     let axes = merge_axes((0..layouts[0].rank()).rev().map(|dim| Axis::of(layouts, dim)));
     let (inner, outer) = (axes[0], *axes.get(1).unwrap_or(&Axis { size: 1, strides: [0; 3] }));
     let (len, stride) = (inner.size, op.indexed.layout.strides()[op.dim]);
@@ -85,14 +94,18 @@ fn pairs_in<E: Element>(
             let start = |k: usize| starts[k] + row * outer.strides[k];
             let (named, own, indices) =
                 (&cells.0[start(0)..], &cells.1[start(1)..], &cells.2[start(2)..]);
+            // The processor cannot foresee which row comes next.
+            if inner.strides == [1, 1, 0]
+                && row + AHEAD < outer.size
+                && let later = &indices[AHEAD * outer.strides[2]]
+                && is_own(later)
+            {
+                prefetch(&named[offset(later)..][..len]);
+            }
             match inner.strides {
-                // A whole row with one index, as in `index`. The processor cannot foresee the next.
+                _ if !is_own(&indices[0]) => {}
+                // A whole row with one index, as in `index`.
                 [1, 1, 0] => {
-                    if let Some(later) =
-                        indices.get(AHEAD * outer.strides[2]).filter(|_| row + AHEAD < outer.size)
-                    {
-                        prefetch(&named[offset(later)..][..len]);
-                    }
                     let (own, named) = (&own[..len], &named[offset(&indices[0])..][..len]);
                     vectorised!(own.iter().zip(named).for_each(|(own, named)| visit(own, named)));
                 }

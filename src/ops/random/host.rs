@@ -3,8 +3,8 @@
 use super::Distribution;
 use crate::dtype::DType;
 use crate::host::{Array, BLOCK, Cursor, Generator, blocks, normal_pair, pool, unit_of};
-use crate::simd::circular::{cos, sin};
 use crate::simd::math::ln;
+use crate::simd::partial::{cos, sin};
 use crate::simd::vectorised;
 
 /// Words that are drawn at a time.

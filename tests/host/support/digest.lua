@@ -35,5 +35,6 @@ for _, Tensor in ipairs { torch.FloatTensor, torch.DoubleTensor } do
   report('gather', a:gather(1, at))
   report('scatter', a:clone():scatter(1, at, b))
   report('indexAdd', a:clone():indexAdd(1, at:select(2, 1), b))
+  report('indexCopy', a:clone():indexCopy(1, at:select(2, 2), b:contiguous()))
   report('topk', select(2, a:topk(7, 2)))
 end

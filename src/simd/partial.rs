@@ -1,5 +1,5 @@
-//! Sine, cosine and powers. Each gives NaN where it would need a branch, and `map_chunks` then asks
-//! the C library.
+//! Partial functions: sine, cosine and powers. Each gives NaN where it would need a branch, and
+//! `map_chunks` then asks the C library.
 
 use super::math::{INVERSE_FACTORIALS, Real, exp, ln, polynomial};
 use crate::dtype::DType;
