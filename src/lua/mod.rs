@@ -62,8 +62,13 @@ unsafe extern "C-unwind" {
 }
 
 impl Binding {
+    #[inline]
     fn run(&self, stack: Stack) -> Result<Reply> {
         let _section = cl::profile::Section::open(self.name);
+        self.shortcut.and_then(|shortcut| shortcut(stack)).unwrap_or_else(|| self.run_row(stack))
+    }
+
+    fn run_row(&self, stack: Stack) -> Result<Reply> {
         let parse = |(row, _): &(Row, bool)| Signature::parse(row.signature, self.style);
         let signatures = self.signatures.get_or_init(|| self.rows.iter().map(parse).collect());
         let mut call = Call::new(self.context, stack);
@@ -103,11 +108,6 @@ unsafe extern "C-unwind" fn cltorch_dispatch(state: *mut lua_State) -> c_int {
         let binding = ffi::lua_touserdata(state, ffi::lua_upvalueindex(1));
         (Stack::of(state).unwrap_unchecked(), &*binding.cast::<Binding>())
     };
-    if let Some(shortcut) = binding.shortcut
-        && let Ok(Some(reply)) = panic::catch_unwind(AssertUnwindSafe(|| shortcut(stack)))
-    {
-        return stack.push_results(binding.context, reply);
-    }
     let outer = CALLER.replace(state);
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| binding.run(stack)));
     CALLER.set(outer);

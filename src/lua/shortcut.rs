@@ -1,12 +1,16 @@
 //! `x[i]` and `x[i] = n` without the general machinery, since scripts have them in their inner loops.
-//! Whatever is unusual, errors included, is left to that.
+//! Whatever is unusual, such as a bad index, is left to that.
 
 use super::object::Object;
 use super::reply::Reply;
 use super::stack::{Stack, Value};
+use crate::error::Result;
+use crate::host::Memory;
+use crate::layout::Layout;
 use crate::tensor::Tensor;
+use crate::view::View;
 
-pub type Shortcut = fn(Stack) -> Option<Reply>;
+pub type Shortcut = fn(Stack) -> Option<Result<Reply>>;
 
 /// For a function of the module's root.
 pub fn named(name: &str) -> Option<Shortcut> {
@@ -27,18 +31,38 @@ fn subscript(stack: Stack, count: i32) -> Option<(Tensor, usize)> {
     fits.then_some((tensor, position))
 }
 
-fn index(stack: Stack) -> Option<Reply> {
-    let (tensor, position) = subscript(stack, 2)?;
-    if tensor.layout().rank() == 1 {
-        return tensor.with_host_element(position, |memory, cell| Reply::Number(memory.get(cell)));
-    }
-    let slice = tensor.layout().slice(position);
-    Some(tensor.sharing(slice).into())
+/// The cell of a vector's element in its storage.
+#[inline(always)]
+fn cell(tensor: &Tensor, position: usize) -> Option<usize> {
+    let layout = tensor.layout();
+    let &[stride] = layout.strides() else { return None };
+    Some(layout.offset() + position * stride)
 }
 
-fn assign(stack: Stack) -> Option<Reply> {
+/// A device may allocate, and so run finalizers. A view holds no lock meanwhile.
+fn element(tensor: &Tensor, cell: usize) -> Result<View> {
+    tensor.view_of(&Layout::run(cell, 1))
+}
+
+fn index(stack: Stack) -> Option<Result<Reply>> {
+    let (tensor, position) = subscript(stack, 2)?;
+    let Some(cell) = cell(&tensor, position) else {
+        let slice = tensor.layout().slice(position);
+        return Some(Ok(tensor.sharing(slice).into()));
+    };
+    Some(match tensor.with_host_element(cell, Memory::get) {
+        Some(number) => Ok(number.into()),
+        None => element(&tensor, cell).and_then(|view| view.first()).map(Reply::from),
+    })
+}
+
+fn assign(stack: Stack) -> Option<Result<Reply>> {
     let Value::Number(number) = stack.value(3) else { return None };
     let (tensor, position) = subscript(stack, 3)?;
-    tensor.with_host_element(position, |memory, cell| memory.set(cell, number))?;
-    Some(Reply::Many(Vec::new()))
+    let cell = cell(&tensor, position)?;
+    let outcome = match tensor.with_host_element(cell, |memory, cell| memory.set(cell, number)) {
+        Some(()) => Ok(()),
+        None => element(&tensor, cell).and_then(|view| view.set(view.layout.offset(), number)),
+    };
+    Some(outcome.map(|()| Reply::Many(Vec::new())))
 }

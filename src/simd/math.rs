@@ -27,7 +27,6 @@ pub trait Real:
     const LN_TERMS: usize;
 
     fn abs(self) -> Self;
-    fn sqrt(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
     /// Two factors of 2^(n - 2 BIAS), for the whole number n in the low bits of `self`. Unlike
     /// their product, both are normal numbers.
@@ -49,8 +48,6 @@ macro_rules! reals {
 
             #[inline(always)]
             fn abs(self) -> Self { self.abs() }
-            #[inline(always)]
-            fn sqrt(self) -> Self { self.sqrt() }
             #[inline(always)]
             fn copysign(self, sign: Self) -> Self { self.copysign(sign) }
 

@@ -200,16 +200,14 @@ impl Tensor {
             .view(layout)
     }
 
-    /// Calls `visit` with the cell of an element in range, if this is a vector on the host.
+    /// As `Storage::with_host_element`.
     #[inline]
     pub fn with_host_element<T>(
         &self,
         index: usize,
         visit: impl FnOnce(&Memory, usize) -> T,
     ) -> Option<T> {
-        let State { storage, layout, .. } = &*self.0.state.borrow();
-        let &[stride] = layout.strides() else { return None };
-        storage.as_ref()?.with_host_element(layout.offset() + index * stride, visit)
+        self.0.state.borrow().storage.as_ref()?.with_host_element(index, visit)
     }
 
     /// The element of a point tensor, as a vector of one.

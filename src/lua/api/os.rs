@@ -98,7 +98,7 @@ const ROWS: &[Row] = rows! {
     "uname", "", |_| Ok(Reply::Many(uname().map(Reply::from).into()));
     "cores", "", |_| Ok(std::thread::available_parallelism().map_or(1, usize::from));
     "threads", "", |_| Ok(pool::threads());
-    "setThreads", "n", |c| Ok(pool::set_threads(c.size(0)?));
+    "setThreads", "n", |c| c.size(0).map(pool::set_threads);
 
     "beginReplacing", "text", |c| Ok(begin_replacing(c));
     "commitReplacing", "text text", |c| done(replace::commit(&path(c, 0), &path(c, 1)));
