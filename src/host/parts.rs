@@ -31,6 +31,10 @@ impl<'a, T> Disjoint<'a, T> {
         // SAFETY: the range lies inside the slice, and is the caller's alone.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
     }
+
+    pub fn as_ptr(&self) -> *mut T {
+        self.start
+    }
 }
 
 /// Shares out `values.chunks_mut(len)`, each with its number, as `pool::run` does tasks.
