@@ -1,9 +1,14 @@
-//! Convolution and cross-correlation of volumes on the host.
+//! Convolution and cross-correlation of volumes on the host: as a layer computes them for floats,
+//! and by plain loops for integers.
 
 use super::{Correlate, Correlation};
 use crate::dtype::{Lane, with_lane};
 use crate::error::Result;
 use crate::host::{Array, Cursor, read_all, vector};
+use crate::layout::Window;
+use crate::ops::Primitive;
+use crate::ops::convolution::{Convolution, Convolve, Pass};
+use crate::view::View;
 
 impl Correlation {
     /// The filter's offsets along `axis` that meet the image, for the output at `at`.
@@ -22,11 +27,16 @@ impl Correlation {
         }
     }
 
-    fn compute<T: Lane>(&self, out: Array, image: Array, filters: Array) -> Result<()> {
-        let (image, mut filters) = (read_all::<T>(image)?, read_all::<T>(filters)?);
+    fn weights<T: Lane>(&self, filters: Array) -> Result<Vec<T>> {
+        let mut weights = read_all(filters)?;
         if self.flipped {
-            filters.chunks_mut(self.filter.iter().product()).for_each(<[T]>::reverse);
+            weights.chunks_mut(self.filter.iter().product()).for_each(<[T]>::reverse);
         }
+        Ok(weights)
+    }
+
+    fn compute<T: Lane>(&self, out: Array, image: Array, filters: Array) -> Result<()> {
+        let (image, filters) = (read_all::<T>(image)?, self.weights::<T>(filters)?);
         let row_at =
             |sizes: [usize; 3], plane, z, y| ((plane * sizes[0] + z) * sizes[1] + y) * sizes[2];
         let [depth, height, width] = self.out();
@@ -58,5 +68,27 @@ impl Correlation {
 }
 
 pub fn run(&Correlate { plan, out, image, filters }: &Correlate) -> Result<()> {
-    with_lane!(out.dtype(), T => plan.compute::<T>(out.host(), image.host(), filters.host()))
+    // A layer multiplies the padding too, which is most of what a filter larger than the image sees.
+    if out.dtype().is_integer() || (0..3).any(|i| plan.filter[i] > plan.image[i]) {
+        let [out_cells, image, filters] = [out, image, filters].map(View::host);
+        return with_lane!(out.dtype(), T => plan.compute::<T>(out_cells, image, filters));
+    }
+    let volumes = |view: &View, first: usize, planes: usize, [depth, height, width]: [usize; 3]| {
+        view.reshaped(&[first, planes, depth, height, width])
+    };
+    let groups = if plan.separate { plan.outputs } else { 1 };
+    let x = volumes(image, 1, groups * plan.planes, plan.image)?;
+    let weights = View::temporary(&out.place(), filters.sizes())?;
+    Cursor::new(weights.host()).write(&mut plan.weights::<f64>(filters.host())?);
+    let weights = volumes(&weights, plan.outputs, plan.planes, plan.filter)?;
+    let windows = [0, 1, 2].map(|i| Window {
+        size: plan.filter[i],
+        pad: plan.padding[i] as isize,
+        ..Window::UNIT
+    });
+    out.write_packed(&[image], |out| {
+        let y = volumes(out, 1, plan.outputs, plan.out())?;
+        Convolve(&Convolution::new([&x, &y, &weights], groups, &windows)?, Pass::Forward(None))
+            .run()
+    })
 }

@@ -220,7 +220,11 @@ local function convolutions()
   convolution(2, 1, 33, 70, { 19, 17 }, { { 1, 1, 0, 1 }, { 1, 1, 0, 1 } }, plain)
   convolution(2, 21, 1, 1, { 23, 29 }, { three, three }, plain)
   convolution(1, 1, 17, 20, { 1100 }, { { 4, 2, 0, 1 } }, { 'turned', 'turned', 'turned' })
-  convolution(2, 1, 17, 21, { 23, 18 }, { three, { 3, 1, 0, 1 } }, plain)
+  convolution(3, 1, 37, 18, { 9, 22 }, { { 4, 2, 1, 1 }, { 3, 2, 2, 2 } }, someLayouts())
+  -- These suit Winograd's method.
+  convolution(3, 1, 17, 21, { 31, 38 }, { three, { 3, 1, 0, 1 } }, plain)
+  convolution(1, 1, 67, 35, { 15, 14 }, { three, { 3, 1, 4, 1 } }, someLayouts())
+  convolution(2, 1, 16, 19, { 23, 21 }, { { 3, 1, 2, 2 }, { 3, 1, 2, 3 } }, someLayouts())
   print('checked ' .. checked)
 end
 

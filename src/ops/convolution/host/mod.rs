@@ -2,7 +2,11 @@
 
 mod direct;
 mod patches;
+mod pieces;
+mod points;
 mod regions;
+mod transforms;
+mod winograd;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -10,9 +14,11 @@ use std::ops::Range;
 use super::{Convolution, MAX_DIMS, Pass, RANK};
 use crate::dtype::with_float;
 use crate::error::Result;
+use crate::host::pool;
 use crate::ops::matmul::host::{Float, Table};
 use crate::view::View;
 use regions::{Region, Regions};
+use winograd::Winograd;
 
 /// Tasks that a pass is cut into, if it is large enough, even where its size needs no cuts.
 const MIN_TASKS: usize = 16;
@@ -132,6 +138,11 @@ impl<'a> Sliding<'a> {
             / 8
     }
 
+    /// The tasks that the work deserves. Its cuts decide the order of sums, so threads have no say.
+    fn tasks(&self) -> usize {
+        (self.work() / (8 * pool::GRAIN)).clamp(1, MIN_TASKS)
+    }
+
     /// Whether the patches can be read where they lie, and as fast as from a copy.
     fn needs_no_slab(&self) -> bool {
         let is_pointwise = self.axes.iter().all(|axis| axis.taps == 1 && axis.stride == 1);
@@ -166,14 +177,22 @@ impl<'a> Sliding<'a> {
         cells_from(self.filters, group * self.filter_step)
     }
 
+    fn forward<T: Float>(&self, bias: Option<&View>) -> Result<()> {
+        match Winograd::suited(self) {
+            Some(winograd) => winograd.forward::<T>(bias),
+            None => self.gather::<T>(bias),
+        }
+    }
+
     fn transposed<T: Float>(&self, bias: Option<&View>) -> Result<()> {
         // Gathering also multiplies the zeros around the target, and needs a few planes for a tile.
         let is_cheaper = |reversed: &Self| {
-            let waste = reversed.steps() as f64 / self.steps() as f64;
+            let speed = if Winograd::suited(reversed).is_some() { 2.0 } else { 1.0 };
+            let waste = reversed.steps() as f64 / self.steps() as f64 / speed;
             waste * (3.5 / self.planes as f64).max(1.0) < 1.0 + FOLDING_COST / self.outputs as f64
         };
         if let Some(reversed) = self.reversed().filter(is_cheaper) {
-            return reversed.gather::<T>(bias);
+            return reversed.forward::<T>(bias);
         }
         super::fill_with_bias(self.source, bias)?;
         self.scatter::<T>()
@@ -187,12 +206,16 @@ fn cells_from<T: Float>(view: &View, cell: usize) -> &[Cell<T>] {
 pub fn run(convolution: &Convolution, pass: Pass) -> Result<()> {
     let sliding = Sliding::new(convolution);
     with_float!(sliding.source.dtype(), T => match pass {
-        Pass::Forward(bias) => sliding.gather::<T>(bias),
+        Pass::Forward(bias) => sliding.forward::<T>(bias),
         Pass::Transposed(bias) => sliding.transposed::<T>(bias),
         Pass::Accumulate(scale) => {
             let Sliding { source, target, filters, .. } = sliding;
             let (source, target) = (&source.apart_from(filters)?, &target.apart_from(filters)?);
-            Sliding { source, target, ..sliding }.accumulate::<T>(scale)
+            let (sliding, scale) = (Sliding { source, target, ..sliding }, scale as T);
+            match Winograd::suited(&sliding) {
+                Some(winograd) => winograd.accumulate(scale),
+                None => sliding.accumulate(scale),
+            }
         }
     })
 }

@@ -8,10 +8,7 @@ use super::{Axis, Region, Sliding};
 use crate::error::Result;
 use crate::host::with_scratch;
 use crate::ops::convolution::MAX_DIMS;
-use crate::ops::matmul::host::{Float, Matrix, Table, cells, transfer};
-
-/// Cells after a slab's last plane, for vectors that are read whole.
-const SLACK: usize = 16;
+use crate::ops::matmul::host::{Float, MAX_LANES, Matrix, Table, cells, transfer};
 
 /// One dimension of a slab. Places with one remainder by the stride lie together, so that each tap
 /// reads neighbouring cells at neighbouring steps. Places that no tap reads are left out.
@@ -62,7 +59,13 @@ pub struct Patches<'a> {
 }
 
 impl<'a> Patches<'a> {
-    pub fn new(sliding: &'a Sliding, region: &Region, planes: Range<usize>) -> Self {
+    /// With `planes_last`, a pixel's planes lie side by side in the slab.
+    pub fn new(
+        sliding: &'a Sliding,
+        region: &Region,
+        planes: Range<usize>,
+        planes_last: bool,
+    ) -> Self {
         let (Region { samples, steps }, axes) = (region, &sliding.axes);
         let strides = sliding.source.layout.strides();
         if sliding.needs_no_slab() {
@@ -74,30 +77,40 @@ impl<'a> Patches<'a> {
             let columns = region.table(strides[0], step);
             return Self { sliding, rows, columns, slab: None, copied: None };
         }
-        let lines: [Line; MAX_DIMS] = std::array::from_fn(|dim| Line::new(&axes[dim], &steps[dim]));
-        let step = |dim: usize| lines[dim..].iter().map(|line| line.len).product::<usize>();
-        // An odd number of cache lines spreads the planes over the cache.
-        let pitch = (samples.len() * step(0)).next_multiple_of(2 * SLACK) + SLACK;
-        let taps = |dim: usize| lines[dim].taps.iter().map(|cell| cell * step(dim + 1)).collect();
+        let mut lines: [Line; MAX_DIMS] =
+            std::array::from_fn(|dim| Line::new(&axes[dim], &steps[dim]));
+        let pixels = |dim: usize| lines[dim..].iter().map(|line| line.len).product::<usize>();
+        let area = samples.len() * pixels(0);
+        // An odd number of cache lines spreads the planes over the cache, and leaves room for
+        // vectors that are read whole.
+        let pitch = area.next_multiple_of(2 * MAX_LANES) + MAX_LANES;
+        let (pixel, plane) = if planes_last { (planes.len(), 1) } else { (1, pitch) };
+        let slab_strides = [pixels(0) * pixel, plane, pixels(1) * pixel, pixels(2) * pixel, pixel];
+        if planes_last {
+            lines.iter_mut().for_each(|line| line.inside.sort_by_key(|&[_, place]| place));
+        }
+        let taps =
+            |dim: usize| lines[dim].taps.iter().map(|cell| cell * slab_strides[dim + 2]).collect();
         let own =
             Region { samples: 0..samples.len(), steps: steps.clone().map(|steps| 0..steps.len()) };
-        let copied = |side: usize, planes, samples, step: &dyn Fn(usize) -> usize| {
+        let copied = |side: usize, planes, samples, strides: &[usize]| {
             let pixels = (0..MAX_DIMS).rev().fold(Table::default(), |table, dim| {
-                let step = step(dim + 2);
-                table.wrap(lines[dim].inside.iter().map(|cells| cells[side] * step))
+                table.wrap(lines[dim].inside.iter().map(|cells| cells[side] * strides[dim + 2]))
             });
-            [Table::default().wrap_range(planes, step(1)), pixels.wrap_range(samples, step(0))]
+            [
+                Table::default().wrap_range(planes, strides[1]),
+                pixels.wrap_range(samples, strides[0]),
+            ]
         };
-        let slab_strides = [step(0), pitch, step(1), step(2), 1];
         Self {
             sliding,
-            rows: sliding.tap_table(0..planes.len(), pitch, taps),
-            columns: own.table(step(0), |dim| step(dim + 1)),
+            rows: sliding.tap_table(0..planes.len(), plane, taps),
+            columns: own.table(slab_strides[0], |dim| slab_strides[dim + 2]),
             slab: Some(planes.len().saturating_mul(pitch)),
             copied: lines.iter().all(|line| !line.inside.is_empty()).then(|| {
                 [
-                    copied(0, 0..planes.len(), own.samples, &|dim| slab_strides[dim]),
-                    copied(1, planes, samples.clone(), &|dim| strides[dim]),
+                    copied(0, 0..planes.len(), own.samples, &slab_strides),
+                    copied(1, planes, samples.clone(), strides),
                 ]
             }),
         }

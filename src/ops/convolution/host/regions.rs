@@ -3,15 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Axis, Sliding};
+use super::Axis;
 use crate::ops::convolution::MAX_DIMS;
 use crate::ops::matmul::host::{Table, even_size};
-
-/// The bytes of a region's planes on both sides.
-const REGION_BYTES: usize = 512 << 10;
-/// The steps in a region. Fewer would not repay packing the filters.
-const MIN_STEPS: usize = 384;
-const MAX_STEPS: usize = 4096;
 
 pub struct Region {
     pub samples: Range<usize>,
@@ -37,17 +31,9 @@ pub struct Regions {
 }
 
 impl Regions {
-    /// At least `wanted`, if there are steps enough.
-    pub fn new(sliding: &Sliding, wanted: usize) -> Self {
-        let Sliding { axes, planes, outputs, .. } = sliding;
-        let whole =
-            std::array::from_fn(|i| if i == 0 { sliding.samples() } else { axes[i - 1].steps });
-        let spread: f64 = axes.iter().map(|axis| axis.stride.min(axis.taps) as f64).product();
-        let step_bytes =
-            (*planes as f64 * spread + *outputs as f64) * sliding.source.dtype().bytes() as f64;
-        let fitting = (REGION_BYTES as f64 / step_bytes) as usize;
-        let mut room = fitting.min(sliding.steps() / wanted).clamp(MIN_STEPS, MAX_STEPS);
-        let mut sizes: [usize; MAX_DIMS + 1] = whole;
+    /// Of about `room` steps each.
+    pub fn new(whole: [usize; MAX_DIMS + 1], mut room: usize) -> Self {
+        let mut sizes = whole;
         for (size, whole) in sizes.iter_mut().zip(whole).rev() {
             // A little too much is better than a cut.
             *size = if whole <= room + room / 4 { whole } else { even_size(whole, room, 1) };

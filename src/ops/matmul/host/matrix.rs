@@ -33,6 +33,15 @@ impl Steps<'_> {
         self.listed.get(step).copied().unwrap_or(step.wrapping_mul(self.stride))
     }
 
+    /// The cells of the steps from `first` on. Those after the last step mean nothing.
+    #[inline(always)]
+    pub fn look_up(&self, first: usize, cells: &mut [usize]) {
+        match self.listed.get(first..first + cells.len()) {
+            Some(listed) => cells.copy_from_slice(listed),
+            None => (first..).zip(cells).for_each(|(step, cell)| *cell = self.at(step)),
+        }
+    }
+
     /// How far apart neighbours mostly lie.
     pub fn stride(&self) -> usize {
         self.stride
@@ -205,6 +214,29 @@ impl<'a, T> Matrix<'a, T> {
         self.transposed().rows(range).transposed()
     }
 
+    /// If the columns are runs with gaps between them: the matrix that has those as columns too,
+    /// and which of its columns are this one's.
+    pub fn without_gaps(self) -> Option<(Self, Steps<'a>)> {
+        let Steps { listed, .. } = self.columns;
+        let suits = listed.first() == Some(&0) && (2..listed.len()).contains(&self.columns.run());
+        suits.then(|| {
+            (Self { columns: Steps::even(listed[listed.len() - 1] + 1, 1), ..self }, self.columns)
+        })
+    }
+
+    /// Some of the columns of a matrix whose rows are contiguous.
+    pub fn picked(self, columns: Steps<'a>) -> Self {
+        let is_inside =
+            columns.listed.iter().fold(true, |all, &cell| all & (cell < self.columns.len));
+        assert!(
+            self.columns.listed.is_empty()
+                && self.columns.stride == 1
+                && !columns.listed.is_empty()
+                && is_inside
+        );
+        Self { columns, ..self }
+    }
+
     /// What the cells of the columns count from.
     #[inline(always)]
     pub(super) fn row(&self, row: usize) -> *mut T {
@@ -219,17 +251,4 @@ impl<'a, T> Matrix<'a, T> {
 
 pub fn cells<T>(values: &mut [T]) -> &[Cell<T>] {
     Cell::from_mut(values).as_slice_of_cells()
-}
-
-/// Cuts `0..len` into ranges of `size`, and a shorter one.
-#[inline]
-pub fn ranges(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    let starts = std::iter::successors(Some(0), move |start| Some(start + size));
-    starts.take_while(move |&start| start < len).map(move |start| start..len.min(start + size))
-}
-
-/// A multiple of `unit` that cuts `len` into as few ranges as `most` does, of nearly one size.
-#[inline]
-pub fn even_size(len: usize, most: usize, unit: usize) -> usize {
-    if len <= most { len } else { len.div_ceil(len.div_ceil(most.max(1))) }.next_multiple_of(unit)
 }

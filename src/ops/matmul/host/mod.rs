@@ -1,6 +1,12 @@
 //! Matrix products on the host, and the loops that its convolutions share with them.
+//!
+//! A `Product` of three matrices gets a `Plan`, which walks it in `blocks`. `transfer` packs those,
+//! and `tiles` multiplies them in `vector` registers. This file shares products among threads.
 
+mod blocks;
+mod cuts;
 mod matrix;
+mod plan;
 mod product;
 mod tiles;
 mod transfer;
@@ -13,11 +19,17 @@ use crate::expr::{Input, arithmetic};
 use crate::host::{Cursor, pool, read_all, with_scratch};
 use crate::ops::map::apply;
 use crate::view::View;
-pub use matrix::{Matrix, Table, cells, even_size, ranges};
-use product::Plan;
+pub use cuts::{even_size, ranges, share};
+pub use matrix::{Matrix, Table, cells};
+pub use plan::Plan;
 pub use product::Product;
-pub use transfer::transfer;
-pub use vector::Float;
+pub use transfer::{transfer, transfer_cycles};
+pub use vector::{Float, Job, MAX_LANES, Vector};
+
+/// The elements of all the pieces of a sum.
+const MAX_PARTIAL_SUMS: usize = 1 << 18;
+/// The columns in one task's part of a large result.
+const PART_COLUMNS: usize = 256;
 
 pub(super) fn run(matmul: &Matmul) -> Result<()> {
     match matmul.out.dtype() {
@@ -26,21 +38,10 @@ pub(super) fn run(matmul: &Matmul) -> Result<()> {
     }
 }
 
-/// The pool's measure of the work in some cycles.
-pub fn work(cycles: f32) -> usize {
-    (cycles * 3.0) as usize
-}
-
 fn matrix<T: Float>(view: &View, batch: usize) -> Matrix<'_, T> {
     let (sizes, strides) = (view.sizes(), view.layout.strides());
     let cells = &view.cells()[view.layout.offset() + batch * strides[0]..];
     Matrix::strided(cells, [sizes[1], sizes[2]], [strides[1], strides[2]])
-}
-
-/// The `number`th of `count` nearly equal ranges of `0..len`, which start at multiples of `unit`.
-pub fn share(len: usize, unit: usize, number: usize, count: usize) -> std::ops::Range<usize> {
-    let bound = |number: usize| (len.div_ceil(unit) * number / count * unit).min(len);
-    bound(number)..bound(number + 1)
 }
 
 fn multiply<T: Float>(matmul @ &Matmul { out, addend, factors, scale }: &Matmul) -> Result<()> {
@@ -52,21 +53,27 @@ fn multiply<T: Float>(matmul @ &Matmul { out, addend, factors, scale }: &Matmul)
     };
     let first = product(0);
     let (plan, [m, n, k]) = (Plan::new(&first), first.sizes());
-    let work = work(plan.cycles * batches as f32);
+    // The pool counts in about a third of a cycle.
+    let work = (3.0 * plan.cycles * batches as f32) as usize;
 
     // A small result of a long depth is summed in pieces, whose number its shape fixes.
-    let pieces = (k / m.max(n) / 8).min(k / 512).min((1 << 18) / (m * n)).min(16);
-    if batches == 1 && pieces > 1 && work >= 4 * pool::GRAIN {
+    let pieces = || (k / m.max(n) / 8).min(k / 512).min(MAX_PARTIAL_SUMS / (m * n)).min(16);
+    let is_small = work < 2 * pool::GRAIN;
+    if batches == 1 && (is_small || pieces() > 1) {
         if copies_addend {
             transfer(first.out, matrix(addend, 0), T::ZERO);
         }
-        return sum_pieces(first.out, beta, pieces, work, |piece, out| {
-            Product { out, beta: T::ZERO, ..first.depth(share(k, 16, piece, pieces)) }.run()
-        });
+        return if is_small { plan.run(&first) } else { sum_pieces(&first, pieces(), work) };
     }
 
-    let [down, across] = grid::<T>(&plan, [m, n], pool::threads_for(work).div_ceil(batches));
-    let units = if plan.turned { [plan.width::<T>(), 1] } else { [1, plan.width::<T>()] };
+    let [lanes, sums] = vector::registers::<T>();
+    let (panel, threads) = (lanes * sums / 6, pool::threads_for(work).div_ceil(batches));
+    let ([down, across], units) = if plan.turned {
+        let [down, across] = grid([n, m], panel, threads);
+        ([across, down], [panel, 1])
+    } else {
+        (grid([m, n], panel, threads), [1, panel])
+    };
     pool::try_run(batches * down * across, work, |task| {
         let batch = task / (down * across);
         let rows = share(m, units[0], task % down, down);
@@ -80,37 +87,33 @@ fn multiply<T: Float>(matmul @ &Matmul { out, addend, factors, scale }: &Matmul)
 }
 
 /// How many parts to cut a result's rows and columns into. Each packs its own columns of `b`, so
-/// those are cut first, until the parts are much taller than wide.
-fn grid<T: Float>(plan: &Plan, [m, n]: [usize; 2], threads: usize) -> [usize; 2] {
+/// it is best much taller than wide.
+fn grid([rows, columns]: [usize; 2], panel: usize, threads: usize) -> [usize; 2] {
     if threads == 1 {
         return [1, 1];
     }
-    let [rows, columns] = if plan.turned { [n, m] } else { [m, n] };
-    let panels = columns.div_ceil(plan.width::<T>());
+    let panels = columns.div_ceil(panel);
+    let down = |across: usize| (threads / across).min(rows);
     let cost = |&across: &usize| {
-        let down = (threads / across).min(rows);
-        (rows.div_ceil(down) + 16) * (panels.div_ceil(across) * plan.width::<T>() + 4)
+        (rows.div_ceil(down(across)) + 16) * (panels.div_ceil(across) * panel + 4)
     };
     let across = (1..=threads.min(panels)).min_by_key(cost).unwrap_or(1);
-    let down = (threads / across).min(rows);
-    if plan.turned { [across, down] } else { [down, across] }
+    // Smaller parts of a large result let the faster threads take more.
+    let finer = if rows >= 128 { (columns / across / PART_COLUMNS).max(1) } else { 1 };
+    [down(across), across * finer]
 }
 
-/// `out = beta * out` plus the matrices that `piece` writes, in their order.
-fn sum_pieces<T: Float>(
-    out: Matrix<T>,
-    beta: T,
-    pieces: usize,
-    work: usize,
-    piece: impl Fn(usize, Matrix<T>) -> Result<()> + Sync,
-) -> Result<()> {
-    let [rows, columns] = out.sizes();
-    with_scratch(pieces * rows * columns, |buffer| {
-        let first = Matrix::dense(cells(buffer), [rows, columns], columns);
-        let sums = |number: usize| first.shifted(number * rows * columns);
-        pool::try_run(pieces, work, |number| piece(number, sums(number)))?;
-        (1..pieces).for_each(|number| transfer(first, sums(number), T::ONE));
-        transfer(out, first, beta);
+fn sum_pieces<T: Float>(product: &Product<T>, pieces: usize, work: usize) -> Result<()> {
+    let [m, n, k] = product.sizes();
+    with_scratch(pieces * m * n, |buffer| {
+        let first = Matrix::dense(cells(buffer), [m, n], n);
+        let sums = |piece: usize| first.shifted(piece * m * n);
+        pool::try_run(pieces, work, |piece| {
+            let terms = product.depth(share(k, MAX_LANES, piece, pieces));
+            Product { out: sums(piece), beta: T::ZERO, ..terms }.run()
+        })?;
+        (1..pieces).for_each(|piece| transfer(first, sums(piece), T::ONE));
+        transfer(product.out, first, product.beta);
         Ok(())
     })?
 }

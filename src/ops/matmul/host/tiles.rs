@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::matrix::Matrix;
+use super::product::Product;
+use super::ranges;
 use super::vector::{Float, Job, Vector, prefetch};
 
 /// The most rows in a tile, and the most vectors across it.
@@ -13,7 +15,11 @@ const MAX_VECTORS: usize = 4;
 pub(super) fn tile_shape(sums: usize, rows: usize, vectors: usize) -> [usize; 2] {
     let most = if rows * MAX_VECTORS <= sums { MAX_VECTORS } else { sums / 6 };
     let vectors = vectors.min(most);
-    [(sums / vectors).min(MAX_ROWS), vectors]
+    [tile_height(sums, vectors), vectors]
+}
+
+fn tile_height(sums: usize, vectors: usize) -> usize {
+    (sums / vectors).min(MAX_ROWS)
 }
 
 /// Calls a method with the two numbers as constants, each pair in a function of its own.
@@ -35,19 +41,24 @@ macro_rules! with_shape {
     };
 }
 
+/// Columns of a second factor, in panels whose last vector may be read whole.
+#[derive(Clone, Copy)]
+pub(super) struct Panels<T> {
+    pub start: *const T,
+    /// The columns in a panel, and the cells from one panel to the next.
+    pub width: usize,
+    pub step: usize,
+    /// From a cell to one that is needed soon.
+    pub ahead: usize,
+}
+
 /// `out = alpha * a * b + beta * out`, from elements of `a` times vectors of `b`.
 pub(super) struct Tiles<'a, T> {
-    /// Its columns are contiguous.
     pub out: Matrix<'a, T>,
     pub a: Matrix<'a, T>,
-    /// Panels of `vectors` vectors, each `panel_step` after the last. The last vector is read whole.
-    pub b: *const T,
-    pub vectors: usize,
-    pub panel_step: usize,
+    pub b: Panels<T>,
     /// The cell in a row of `a`, and in a panel, for each step of the depth.
     pub depth: &'a [[usize; 2]],
-    /// From a vector of `b` to one that is needed soon.
-    pub ahead: usize,
     pub alpha: T,
     pub beta: T,
 }
@@ -57,14 +68,16 @@ impl<T: Float> Job<T> for &Tiles<'_, T> {
 
     unsafe fn run<V: Vector<Element = T>>(self) {
         let [rows, columns] = self.out.sizes();
-        let (height, width) = ((V::SUMS / self.vectors).min(MAX_ROWS), self.vectors * V::LANES);
+        assert!(self.out.columns.is_contiguous());
+        let (width, across) = (self.b.width, self.b.width / V::LANES);
+        let height = tile_height(V::SUMS, across);
         let (whole, rest) = (columns / width, (columns % width).div_ceil(V::LANES));
         let mut row = 0;
         while row < rows {
             // Two tiles of middling height are faster than a tall and a short one.
             let left = rows - row;
             let height = if left > height { height.min(left.div_ceil(2)) } else { left };
-            for (panels, vectors) in [(0..whole, self.vectors), (whole..whole + 1, rest)] {
+            for (panels, vectors) in [(0..whole, across), (whole..whole + 1, rest)] {
                 if vectors > 0 && !panels.is_empty() {
                     // SAFETY: the processor has `V`, and the fields are as they say.
                     unsafe {
@@ -77,6 +90,11 @@ impl<T: Float> Job<T> for &Tiles<'_, T> {
     }
 }
 
+#[inline(never)]
+fn prefetch_run<T>(start: *const T, len: usize) {
+    (0..len).step_by(64 / size_of::<T>()).for_each(|at| prefetch(start.wrapping_add(at)));
+}
+
 impl<T: Float> Tiles<'_, T> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
@@ -87,23 +105,30 @@ impl<T: Float> Tiles<'_, T> {
     ) {
         let a: [_; R] = std::array::from_fn(|r| self.a.row(row + r));
         let out: [_; R] = std::array::from_fn(|r| self.out.address(row + r, 0));
-        for panel in panels {
-            let column = panel * self.vectors * V::LANES;
+        let ahead = |r: usize| self.a.address(row + R + r, 0);
+        let fetches_a =
+            panels.len() > 1 && self.depth.len() >= 128 && self.a.columns.is_contiguous();
+        for panel in panels.clone() {
+            // Each tile asks for some of the next strip's rows.
+            for r in (if fetches_a { panel } else { R }..R).step_by(panels.len()) {
+                prefetch_run(ahead(r), self.depth.len());
+            }
+            let column = panel * self.b.width;
             // SAFETY: the caller's.
             unsafe {
-                let b = self.b.add(panel * self.panel_step);
+                let b = self.b.start.add(panel * self.b.step);
                 for r in 0..R {
                     for n in (0..N * V::LANES).step_by(64 / size_of::<T>()) {
                         prefetch(out[r].add(column + n));
                     }
                 }
                 let mut sums = [[V::zero(); N]; R];
-                let ahead = b.wrapping_add(self.ahead);
+                let ahead = b.wrapping_add(self.b.ahead);
                 for &[in_a, in_b] in self.depth {
                     let mut vectors = [V::zero(); N];
                     for n in 0..N {
                         vectors[n] = V::load(b.add(in_b + n * V::LANES));
-                        if n * size_of::<V>() % 64 == 0 {
+                        if (n * size_of::<V>()).is_multiple_of(64) {
                             prefetch(ahead.wrapping_add(in_b + n * V::LANES));
                         }
                     }
@@ -127,28 +152,22 @@ impl<T: Float> Tiles<'_, T> {
     }
 }
 
-/// `out = alpha * a * b + beta * out`, from vectors along the depth of both factors.
-pub(super) struct Dots<'a, T> {
-    pub out: Matrix<'a, T>,
-    pub a: Matrix<'a, T>,
-    pub b: Matrix<'a, T>,
-    pub alpha: T,
-    pub beta: T,
-}
+/// Computes a product from vectors along the depth of both factors.
+pub(super) struct Dots<'a, T>(pub &'a Product<'a, T>);
 
 /// The rows and the columns of the largest tile of dot products.
 pub(super) fn dots_shape(sums: usize, columns: usize) -> [usize; 2] {
     [4, columns.min(if sums >= 16 { 4 } else { 3 })]
 }
 
-impl<T: Float> Job<T> for &Dots<'_, T> {
+impl<T: Float> Job<T> for Dots<'_, T> {
     type Output = ();
 
     unsafe fn run<V: Vector<Element = T>>(self) {
-        let [rows, columns] = self.out.sizes();
+        let [rows, columns, _] = self.0.sizes();
         let [height, width] = dots_shape(V::SUMS, columns);
-        for rows in super::matrix::ranges(rows, height) {
-            for columns in super::matrix::ranges(columns, width) {
+        for rows in ranges(rows, height) {
+            for columns in ranges(columns, width) {
                 // SAFETY: the processor has `V`, and the sizes of the matrices fit.
                 unsafe {
                     with_shape!([rows.len(), columns.len()], self.tile(rows.start, columns.start), [1 2 3 4] x [1 2 3 4]);
@@ -166,9 +185,9 @@ impl<T: Float> Dots<'_, T> {
         row: usize,
         column: usize,
     ) {
-        let (a_depth, b_depth) = (self.a.columns, self.b.rows);
-        let a: [_; R] = std::array::from_fn(|r| self.a.row(row + r));
-        let b: [_; C] = std::array::from_fn(|c| self.b.transposed().row(column + c));
+        let (a_depth, b_depth) = (self.0.a.columns, self.0.b.rows);
+        let a: [_; R] = std::array::from_fn(|r| self.0.a.row(row + r));
+        let b: [_; C] = std::array::from_fn(|c| self.0.b.transposed().row(column + c));
         // SAFETY: the caller's, and each run lies side by side in both factors.
         unsafe {
             let mut sums = [[V::zero(); C]; R];
@@ -185,13 +204,13 @@ impl<T: Float> Dots<'_, T> {
             let mut totals = [[T::ZERO; C]; R];
             for r in 0..R {
                 for c in 0..C {
-                    totals[r][c] = sums[r][c].sum() * self.alpha;
+                    totals[r][c] = sums[r][c].sum() * self.0.alpha;
                 }
             }
             for r in 0..R {
                 for c in 0..C {
-                    let (out, total) = (self.out.address(row + r, column + c), totals[r][c]);
-                    *out = if self.beta == T::ZERO { total } else { total + self.beta * *out };
+                    let (out, total) = (self.0.out.address(row + r, column + c), totals[r][c]);
+                    *out = if self.0.beta == T::ZERO { total } else { total + self.0.beta * *out };
                 }
             }
         }

@@ -1,7 +1,12 @@
 //! Copies a matrix into another layout. Packing, transposing and folding patches are all this.
 
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
 use super::matrix::Matrix;
-use super::vector::{Float, Job, MAX_LANES, Vector};
+use super::ranges;
+use super::vector::{Float, Job, MAX_LANES, Vector, prefetch, registers};
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -40,6 +45,10 @@ fn choose(to: Runs, from: Runs, lanes: usize) -> (f32, Method, bool) {
 /// In cycles for each element.
 pub(super) fn cost(to: Runs, from: Runs, lanes: usize) -> f32 {
     choose(to, from, lanes).0
+}
+
+pub fn transfer_cycles<T: Float>(to: &Matrix<T>, from: &Matrix<T>) -> f32 {
+    (to.rows.len * to.columns.len) as f32 * cost(runs(to), runs(from), registers::<T>()[0])
 }
 
 /// `to = from + beta * to`. A `beta` of zero leaves `to` unread. A cell that `to` repeats is
@@ -96,119 +105,168 @@ impl<T: Float> Job<T> for Transfer<'_, T> {
     }
 }
 
+/// Columns are looked up once for all rows, this many runs at a time.
+const BATCH: usize = 128;
+/// The rows, or the squares, from those that are moved to those that are prefetched.
+const ROWS_AHEAD: usize = 4;
+const SQUARES_AHEAD: usize = 2;
+
 impl<T: Float> Transfer<'_, T> {
-    fn by_elements(&self) {
-        let Self { to, from, beta } = *self;
-        for row in 0..to.rows.len {
-            let (target, source) = (to.row(row), from.row(row));
-            for column in 0..to.columns.len {
-                // SAFETY: both are elements of their matrices.
-                unsafe {
-                    let target = target.add(to.columns.at(column));
-                    let value = *source.add(from.columns.at(column));
-                    *target = if beta == T::ZERO { value } else { value + beta * *target };
-                }
+    /// Calls `visit` with batches of runs of columns: the first cell on each side, and the length.
+    #[inline(always)]
+    fn for_batches(
+        &self,
+        runs: impl Iterator<Item = Range<usize>>,
+        mut visit: impl FnMut(&[[usize; 3]]),
+    ) {
+        let mut batch = SmallVec::<[_; BATCH]>::new();
+        for run in runs {
+            batch.push([self.to.columns.at(run.start), self.from.columns.at(run.start), run.len()]);
+            if batch.len() == BATCH || run.end == self.to.columns.len {
+                visit(&batch);
+                batch.clear();
             }
         }
+    }
+
+    fn by_elements(&self) {
+        let Self { to, from, beta } = *self;
+        self.for_batches(ranges(to.columns.len, 1), |batch| {
+            for row in 0..to.rows.len {
+                let (target, source) = (to.row(row), from.row(row));
+                for &[in_target, in_source, _] in batch {
+                    // SAFETY: both are elements of their matrices.
+                    unsafe {
+                        let (target, value) = (target.add(in_target), *source.add(in_source));
+                        *target = if beta == T::ZERO { value } else { value + beta * *target };
+                    }
+                }
+            }
+        });
     }
 
     #[inline(always)]
     unsafe fn by_runs<V: Vector<Element = T>, const SPLATS: bool>(&self) {
         let Self { to, from, beta } = *self;
-        let source_runs = if SPLATS { &to.columns } else { &from.columns };
-        // SAFETY: a run's elements lie side by side in both matrices.
-        unsafe {
-            if to.columns.is_contiguous() && source_runs.is_contiguous() {
-                let (target, source) = (to.columns.at(0), from.columns.at(0));
+        let runs =
+            to.columns.runs(if SPLATS { &to.columns } else { &from.columns }, to.columns.len);
+        let rows_ahead = if to.columns.len > 16 * V::LANES { 1 } else { ROWS_AHEAD };
+        self.for_batches(
+            runs,
+            #[inline(always)]
+            move |batch| {
                 for row in 0..to.rows.len {
-                    let ends = [to.row(row).add(target), from.row(row).add(source)];
-                    move_run::<V, SPLATS>(ends, to.columns.len, beta);
+                    let (target, source) = (to.row(row), from.row(row));
+                    let later = (row + rows_ahead).min(to.rows.len - 1);
+                    let (later_target, later_source) = (to.row(later), from.row(later));
+                    for &[in_target, in_source, len] in batch {
+                        let mut done = 0;
+                        while done < len {
+                            prefetch(later_target.wrapping_add(in_target + done));
+                            // SAFETY: a run's elements lie side by side in both matrices.
+                            unsafe {
+                                let value = if SPLATS {
+                                    V::splat(*source.add(in_source))
+                                } else {
+                                    prefetch(later_source.wrapping_add(in_source + done));
+                                    V::load_first(source.add(in_source + done), len - done)
+                                };
+                                value.blend(target.add(in_target + done), len - done, beta);
+                            }
+                            done += V::LANES;
+                        }
+                    }
                 }
-                return;
-            }
-            for row in 0..to.rows.len {
-                let (target, source) = (to.row(row), from.row(row));
-                for run in to.columns.runs(source_runs, to.columns.len) {
-                    let ends = [
-                        target.add(to.columns.at(run.start)),
-                        source.add(from.columns.at(run.start)),
-                    ];
-                    move_run::<V, SPLATS>(ends, run.len(), beta);
-                }
-            }
-        }
+            },
+        );
     }
 
     #[inline(always)]
     unsafe fn by_squares<V: Vector<Element = T>>(&self) {
+        let Self { to, from, beta } = *self;
         // The longer way is the inner loop, so that one side streams.
-        let is_wide = self.to.columns.len >= self.to.rows.len;
-        let (rows, columns) = (self.to.rows, self.from.columns);
-        let [outer, inner] = if is_wide { [rows, columns] } else { [columns, rows] };
+        let is_wide = to.columns.len >= to.rows.len;
+        let [outer, inner] =
+            if is_wide { [to.rows, from.columns] } else { [from.columns, to.rows] };
+        // Where a square's rows start in the source, and its columns in the target.
+        let (mut sources, mut targets) = ([0; MAX_LANES], [0; MAX_LANES]);
         for first in outer.runs(&outer, V::LANES) {
+            match is_wide {
+                true => from.rows.look_up(first.start, &mut sources[..V::LANES]),
+                false => to.columns.look_up(first.start, &mut targets[..V::LANES]),
+            }
+            let corner = |step: usize| {
+                let [row, column] = if is_wide { [first.start, step] } else { [step, first.start] };
+                [to.address(row, column), from.address(row, column)]
+            };
             for second in inner.runs(&inner, V::LANES) {
-                let [rows, columns] = if is_wide { [&first, &second] } else { [&second, &first] };
-                let corner = [rows.start, columns.start];
-                // SAFETY: the rows lie side by side in `to`, and the columns in `from`.
+                match is_wide {
+                    true => to.columns.look_up(second.start, &mut targets[..V::LANES]),
+                    false => from.rows.look_up(second.start, &mut sources[..V::LANES]),
+                }
+                let later = second.start + SQUARES_AHEAD * second.len();
+                let (now, later) = (corner(second.start), corner(later.min(inner.len - 1)));
+                let to = Lines::new([now[0], later[0]], &targets);
+                let from = Lines::new([now[1], later[1]], &sources);
+                let sizes =
+                    if is_wide { [first.len(), second.len()] } else { [second.len(), first.len()] };
+                // SAFETY: the rows lie side by side in the target, and the columns in the source.
                 unsafe {
-                    match [rows.len(), columns.len()] {
-                        sizes if sizes == [V::LANES; 2] => self.square::<V>(corner, [V::LANES; 2]),
-                        sizes => self.square::<V>(corner, sizes),
+                    match sizes == [V::LANES; 2] && beta == T::ZERO {
+                        true => transpose::<V>(to, from, [V::LANES; 2], T::ZERO),
+                        false => transpose::<V>(to, from, sizes, beta),
                     }
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn square<V: Vector<Element = T>>(
-        &self,
-        [row, column]: [usize; 2],
-        [height, width]: [usize; 2],
-    ) {
-        let Self { ref to, ref from, beta } = *self;
-        // SAFETY: the caller's.
-        unsafe {
-            let mut square = [V::zero(); MAX_LANES];
-            let first = from.columns.at(column);
-            for (i, line) in square[..V::LANES].iter_mut().enumerate() {
-                if i < height {
-                    *line = V::load_first(from.row(row + i).add(first), width);
-                }
-            }
-            for _ in 0..V::LANES.ilog2() {
-                let before = square;
-                for i in 0..V::LANES / 2 {
-                    [square[2 * i], square[2 * i + 1]] = before[i].zip(before[i + V::LANES / 2]);
-                }
-            }
-            let first = to.row(row);
-            for (i, line) in square[..V::LANES].iter().enumerate() {
-                if i < width {
-                    line.blend(first.add(to.columns.at(column + i)), height, beta);
                 }
             }
         }
     }
 }
 
+/// The vectors of a square, as cells from a base, and the base of one that is needed soon.
+struct Lines<'a, T> {
+    base: *mut T,
+    later: *mut T,
+    cells: &'a [usize; MAX_LANES],
+}
+
+impl<'a, T> Lines<'a, T> {
+    #[inline(always)]
+    fn new([corner, later]: [*mut T; 2], cells: &'a [usize; MAX_LANES]) -> Self {
+        Self { base: corner.wrapping_sub(cells[0]), later: later.wrapping_sub(cells[0]), cells }
+    }
+
+    #[inline(always)]
+    fn fetch(&self, line: usize) -> *mut T {
+        prefetch(self.later.wrapping_add(self.cells[line]));
+        self.base.wrapping_add(self.cells[line])
+    }
+}
+
 #[inline(always)]
-unsafe fn move_run<V: Vector, const SPLATS: bool>(
-    [to, from]: [*mut V::Element; 2],
-    len: usize,
+unsafe fn transpose<V: Vector>(
+    to: Lines<V::Element>,
+    from: Lines<V::Element>,
+    [height, width]: [usize; 2],
     beta: V::Element,
 ) {
     // SAFETY: the caller's.
     unsafe {
-        let mut at = 0;
-        while at + V::LANES <= len {
-            let value = if SPLATS { V::splat(*from) } else { V::load(from.add(at)) };
-            value.blend(to.add(at), V::LANES, beta);
-            at += V::LANES;
+        let mut square = [V::zero(); MAX_LANES];
+        for (i, line) in square[..V::LANES].iter_mut().enumerate() {
+            if i < height {
+                *line = V::load_first(from.fetch(i), width);
+            }
         }
-        if at < len {
-            let value = if SPLATS { V::splat(*from) } else { V::load_part(from.add(at), len - at) };
-            value.blend(to.add(at), len - at, beta);
+        for _ in 0..V::LANES.ilog2() {
+            let before = square;
+            for i in 0..V::LANES / 2 {
+                [square[2 * i], square[2 * i + 1]] = before[i].zip(before[i + V::LANES / 2]);
+            }
+        }
+        for (i, line) in square[..V::LANES].iter().enumerate() {
+            if i < width {
+                line.blend(to.fetch(i), height, beta);
+            }
         }
     }
 }
