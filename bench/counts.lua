@@ -10,6 +10,8 @@ local shell = require 'bench.shell'
 local M, N, K = 128, 128, 256
 local PLANES, SIDE = 128, 16
 
+local ADDRESS_SPACES = { ['1'] = 'global', ['3'] = 'local' }
+
 local PRODUCT = [[
   local a, b = torch.FloatTensor(%d, %d):fill(1):cl(), torch.FloatTensor(%d, %d):fill(1):cl()
   assert(torch.mm(a, b):float():min() == a:size(2))]]
@@ -33,6 +35,11 @@ local function report(name, output, kernel, multiplyAdds)
   local totals = { instructions = 0, global = 0, ['local'] = 0, private = 0 }
   for count, what in counts:gmatch('(%d+) %- ([^\n]+)') do
     local space, bytes = what:match('^%a+ (%a+) %((%d+) bytes%)')
+    -- `vload4` and its kin are calls, whose mangled names hold their width and address space.
+    local width, number = what:match('^call _Z%d+v[ls]%a+(%d+).-AS(%d)')
+    if width then
+      space, bytes = ADDRESS_SPACES[number], 4 * width * count
+    end
     if totals[space] then totals[space] = totals[space] + bytes end
     -- A phi only names a value.
     if what ~= 'phi' then totals.instructions = totals.instructions + count end
