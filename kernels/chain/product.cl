@@ -103,12 +103,14 @@ OUTLINE void multiply_panel(const Block *t, uint row, uint end, uint columns) {
 // further on are wanted next.
 OUTLINE void pack_panel(global scalar *to, global const scalar *from, size_t row, size_t column,
                         uint depth, uint columns, size_t ahead) {
-  if (column == 1 && columns == NR) {
+  if (column == 1) {
     PLAIN_LOOP for (size_t k = 0; k < depth; k++) {
 #pragma unroll
       for (uint c = 0; c < NR; c += WIDTH) {
-        PREFETCH(from + k * row + c + ahead);
-        store_whole(load_whole(from + k * row + c), to + k * NR + c);
+        global const scalar *cells = from + k * row + c;
+        const uint n = sub_sat(columns, c);
+        PREFETCH(cells + ahead);
+        store_whole(n > 0 ? first_lanes(load(cells, 1, n), n, 0) : ZERO, to + k * NR + c);
       }
     }
     return;

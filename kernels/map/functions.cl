@@ -64,4 +64,38 @@ DEFINE_CIRCULAR(sine, sin)
 DEFINE_CIRCULAR(cosine, cos)
 DEFINE_CIRCULAR(tangent, tan)
 
+#if SCALAR_BITS == 32
+
+OUTLINE vector library_power(vector base, vector exponent) { return pow(base, exponent); }
+
+// PoCL's `pow` takes ten times as long as its `exp`. A fractional power of an ordinary number goes
+// through a logarithm in two parts, of which the second holds what the first rounds away.
+OUTLINE vector quick_power(vector base, vector exponent) {
+#pragma OPENCL FP_CONTRACT OFF
+  // base = 2^twos * m, with m between the roots of a half and of two.
+  const integers twos = (as_integers(base) - 0x3f3504f3) >> 23;
+  const vector m = as_vector(as_integers(base) - (twos << 23)), count = convert_vector(twos);
+  const vector sum = m + 1.0f, inverse = ONE / sum, ratio = (m - 1.0f) * inverse, z = ratio * ratio;
+  const vector ratio_rest = (fma(-ratio, sum, m - 1.0f) - ratio * (m - (sum - 1.0f))) * inverse;
+  const vector series =
+      fma(z, fma(z, fma(z, fma(z, (vector)(2.0f / 11), 2.0f / 9), 2.0f / 7), 0.4f), 2.0f / 3);
+  // The first part of log(2) has so few bits that its product is exact.
+  const vector whole = count * 0x1.62e4p-1f, high = whole + 2.0f * ratio;
+  const vector small = fma(ratio * z, series, 2.0f * fma(ratio_rest, z, ratio_rest));
+  const vector low = (2.0f * ratio - (high - whole)) + fma(count, 0x1.7f7d1cp-20f, small);
+  const vector logarithm = high + low, logarithm_rest = low - (logarithm - high);
+
+  const vector product = exponent * logarithm, power = exp(product);
+  const vector rest = fma(exponent, logarithm_rest, fma(exponent, logarithm, -product));
+  const integers is_quick = base >= FLT_MIN && base <= FLT_MAX && fabs(product) < 80.0f &&
+                            exponent != trunc(exponent);
+  const vector result = fma(power, rest, power);
+  return ANY(~is_quick) ? (is_quick ? result : library_power(base, exponent)) : result;
+}
+
+#undef raised
+#define raised quick_power
+
+#endif
+
 #endif

@@ -41,10 +41,10 @@ local EXPECTED = { ['0'] = '3 3 3 ', ['1'] = onCpu and '1 1 1 ' or '3 3 1 ', alw
 
 for mode, launches in pairs(EXPECTED) do
   test('CLTORCH_FUSION=' .. mode, function()
-    check.equal(
-      { check.script(LAUNCHES_OF_THREE_RUNS, 'CLTORCH_FUSION=' .. mode) },
-      { launches, 0 }
-    )
+    check.withFolder(function(folder)
+      local variables = ('CLTORCH_FUSION=%s CLTORCH_CACHE_DIR=%s'):format(mode, check.quote(folder))
+      check.equal({ check.script(LAUNCHES_OF_THREE_RUNS, variables) }, { launches, 0 })
+    end)
   end)
 end
 

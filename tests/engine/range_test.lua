@@ -154,3 +154,16 @@ test('infinities and NaN still come through', function()
     check.equal(result, { { math.huge }, { 0 / 0 }, { math.huge } })
   end
 end)
+
+test('fractional powers are within two steps of a float, and special values are right', function()
+  torch.manualSeed(1)
+  for _, range in ipairs { { 0.1, 1, 3 }, { 1e-3, 1e3, 9 }, { 0.7, 1.42, 200 }, { 1, 1e30, 1 } } do
+    local x = torch.FloatTensor(20000):uniform(range[1], range[2])
+    local y = torch.FloatTensor(20000):uniform(-range[3], range[3])
+    local ratios = torch.cpow(x:cl(), y:cl()):double():cdiv(torch.cpow(x:double(), y:double()))
+    assert(ratios:add(-1):abs():max() < 2 * 2 ^ -23, range[2])
+  end
+  local bases = torch.ClTensor { 1, 0, math.huge, 8, -2, -2, 2 }
+  local exponents = torch.ClTensor { 0.3, 0.5, 0.5, 3, 3, 0.5, 200.5 }
+  check.equal(bases:cpow(exponents), { 1, 0, math.huge, 512, -8, 0 / 0, math.huge })
+end)

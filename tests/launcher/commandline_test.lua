@@ -99,7 +99,8 @@ local FAILURES = {
   ["-e 'error({})'"] = 'error object is a table value',
   ["-e 'error()'"] = 'error object is a nil value',
   ['-e \'error(setmetatable({}, {__tostring = function() return "own" end}))\''] = '^clth: own\n',
-  ["-e 'local function f() return 1 + f() end f()'"] = 'stack overflow.*in main chunk\n$',
+  -- At some depths LuaJIT has no room left for a traceback.
+  ["-e 'local function f() return 1 + f() end f()'"] = '^clth: [^\n]*stack overflow',
   ["-e 'torch.ones(2):add(torch.ones(3))'"] = "in function 'add'.*in main chunk\n$",
 }
 

@@ -47,6 +47,12 @@ local function firstWith(line, field)
   end
 end
 
+local function printReport(task, settings)
+  local ok, text = pcall(task.row.report, settings, unpack(task.values))
+  if not ok then report(tostring(text)) end
+  return ok and io.stdout:write(text, '\n') and 0 or FAILURE
+end
+
 ---@param program string the name that clth was started under
 ---@param words string[] the rest of the command line
 ---@return integer status
@@ -56,9 +62,9 @@ function launcher.run(program, words)
     report(problem .. '\n' .. options.usage():gsub('\n$', ''))
     return BAD_USAGE
   end
-  local task = firstWith(line, 'report')
-  if task and words[line.script] then
-    report(("%s does not take '%s'"):format(task.row.names[1], words[line.script]))
+  line.task = firstWith(line, 'report')
+  if line.task and words[line.script] then
+    report(("%s does not take '%s'"):format(line.task.row.names[1], words[line.script]))
     return BAD_USAGE
   end
   lua52.replaceFunctions()
@@ -71,17 +77,13 @@ function launcher.run(program, words)
     return ok and result or FAILURE
   end
 
-  if not execute({ task }, prepare) then return FAILURE end
+  if not execute({ line.task }, prepare) then return FAILURE end
   for _, option in ipairs(line.given) do
     local step = option.row.step
     if step and not execute({}, step(unpack(option.values))) then return FAILURE end
   end
 
-  if task then
-    local ok, text = pcall(task.row.report, line.settings, unpack(task.values))
-    if not ok then report(tostring(text)) end
-    return ok and io.stdout:write(text, '\n') and 0 or FAILURE
-  end
+  if line.task then return printReport(line.task, line.settings) end
 
   local script, interactive = words[line.script], firstWith(line, 'interactive')
   local ok = true

@@ -68,8 +68,13 @@ impl Correlation {
 }
 
 pub fn run(&Correlate { plan, out, image, filters }: &Correlate) -> Result<()> {
-    // A layer multiplies the padding too, which is most of what a filter larger than the image sees.
-    if out.dtype().is_integer() || (0..3).any(|i| plan.filter[i] > plan.image[i]) {
+    // A layer multiplies the padding too. That is most of what a filter larger than the image sees,
+    // and turns an infinite weight into NaN.
+    let is_mostly_padding = (0..3).any(|i| plan.filter[i] > plan.image[i]);
+    if out.dtype().is_integer()
+        || is_mostly_padding
+        || (plan.padding != [0; 3] && !filters.numbers()?.iter().all(|weight| weight.is_finite()))
+    {
         let [out_cells, image, filters] = [out, image, filters].map(View::host);
         return with_lane!(out.dtype(), T => plan.compute::<T>(out_cells, image, filters));
     }
