@@ -249,17 +249,8 @@ function size.floor(value)
   return collect(outside, 1) + size.apply('quotient', collect(inside, 1), divisor)
 end
 
----@param sizes cltorch.onnx.Size[]
----@param first? integer
----@param last? integer
----@return cltorch.onnx.Size
-function size.product(sizes, first, last)
-  local product = 1
-  for i = first or 1, last or #sizes do
-    product = product * sizes[i]
-  end
-  return product
-end
+---@type fun(sizes: cltorch.onnx.Size[], first?: integer, last?: integer): cltorch.onnx.Size
+size.product = require('clnn.shapes').product
 
 -- Conditions ------------------------------------------------------------------------------------
 
