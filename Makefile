@@ -24,6 +24,12 @@ check-kernels:
 	@sh scripts/setup.sh simulator
 	bin/clth tests/run.lua tests/simulator/oclgrind.lua
 
+# Builds the GPU family's kernels with AMD's, NVIDIA's and Intel's compilers. docs/gpu.md has the FLAGS.
+check-gpu:
+	@sh scripts/setup.sh
+	@sh scripts/gpu-compilers.sh
+	bin/clth tests/gpu/check.lua $(FLAGS)
+
 # Runs jobs of several ranks with the system's mpirun.
 check-mpi:
 	@sh scripts/setup.sh mpi
@@ -46,4 +52,4 @@ dist:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-kernels check-mpi check-stock-luajit check-platforms dist clean
+.PHONY: run test bench build lint check-kernels check-gpu check-mpi check-stock-luajit check-platforms dist clean

@@ -3,6 +3,7 @@
 
 local test, check = ...
 local fake = loadfile(check.root .. '/tests/drivers/support/fake.lua')(check)
+local kernels = loadfile(check.root .. '/tests/drivers/support/kernels.lua')(check)
 
 local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-errors 5 '
 
@@ -12,25 +13,6 @@ local OPTIONS = {
   cpu = "--local-mem-size 131072 --build-options '-cl-opt-disable -Dalways_inline=noinline'",
   gpu = '',
 }
-
--- Kernels that a family has no use for.
-local UNUSED = { cpu = { scatter_sorted = true, class_nll = true }, gpu = {} }
-for _, name in ipairs { 'chain', 'lstm', 'route', 'sort_few', 'sort_rows', 'winograd_gradient' } do
-  UNUSED.gpu[name] = true
-end
-
-local function kernelNames()
-  local names = {}
-  for file in
-    check.shell('find ' .. check.quote(check.root .. '/kernels') .. ' -type f'):gmatch('[^\n]+')
-  do
-    for name in check.readFile(file):gmatch('kernel void ([%w_]+)') do
-      names[name] = file
-    end
-  end
-  assert(names.elementwise, 'no kernels were found')
-  return names
-end
 
 -- The fake library lists the kernels on their way to the simulator, and can pose as a small device.
 local function tour(family, assignments, pattern)
@@ -65,8 +47,8 @@ end)
 for _, family in ipairs { 'cpu', 'gpu' } do
   test(('every kernel of the %s family'):format(family), function()
     local log = tour(family, '')
-    for name, file in pairs(kernelNames()) do
-      local ran = UNUSED[family][name] or log:find('\n' .. name .. '\n')
+    for name, file in pairs(kernels.of(family)) do
+      local ran = log:find('\n' .. name .. '\n')
       assert(ran, ('tour.lua never runs %s of %s'):format(name, file))
     end
   end)

@@ -1,0 +1,34 @@
+-- What `make check-gpu` demands of a kernel's figures.
+
+local limits = {}
+
+local LEAST_SHARE = 0.7
+
+---Whether the kernel is built around the tile loop.
+---@param kernel gpu.Kernel
+function limits.hasLoop(kernel)
+  return kernel.name == 'gemm' or kernel.name == 'contract'
+end
+
+---@param kernel gpu.Kernel
+---@return string[] broken
+function limits.broken(vendor, kernel, figures)
+  local broken = {}
+  local function demand(holds, complaint)
+    if not holds then broken[#broken + 1] = complaint end
+  end
+  demand(figures.spills == 0, 'spills')
+  demand(figures.scratch == 0, 'uses scratch memory')
+  demand(
+    not vendor.mostRegisters or figures.registers <= vendor.mostRegisters,
+    'too many registers'
+  )
+  demand(figures.localBytes <= vendor.device.LOCAL_MEMORY, 'too much local memory')
+  -- A tile of one row of work-items uses each value four times, so memory bounds it.
+  if limits.hasLoop(kernel) and not kernel.title:find(' ITEMS_M ') then
+    demand((figures.share or 0) >= LEAST_SHARE, 'too few multiply-adds')
+  end
+  return broken
+end
+
+return limits

@@ -1,0 +1,161 @@
+-- The device that stands for each vendor, and how to run its compiler and read what that writes.
+--
+-- A script runs in a folder that holds `kernel.cl`, with $TOOLS, $OPTIONS and $WANTS_LISTING set.
+-- It leaves a `listing`, and its output goes to `log`.
+
+local CLANG = [[
+export LD_LIBRARY_PATH="$TOOLS/clang/usr/lib/x86_64-linux-gnu"
+"$TOOLS/clang/usr/lib/llvm-19/bin/clang-19" -x cl -cl-std=CL1.2 -O3 -S $OPTIONS kernel.cl ]]
+
+local INFINITIES, NEAREST, EXACT_DIVISION = 2, 4, 128
+
+local function sum(text, pattern)
+  local total = 0
+  for number in text:gmatch(pattern) do
+    total = total + tonumber(number)
+  end
+  return total
+end
+
+local function required(text, pattern)
+  return tonumber(text:match(pattern)) or error(("the compiler wrote no '%s'"):format(pattern), 0)
+end
+
+local amd = {
+  name = 'amd',
+  title = 'AMD gfx1030 (Radeon RX 6800)',
+  tools = { 'clang', 'amd' },
+  mostRegisters = 128,
+  device = {
+    VENDOR = 'Advanced Micro Devices, Inc.',
+    EXTENSIONS = 'cl_khr_fp64',
+    UNITS = 30,
+    GROUP_SIZE = 256,
+    LOCAL_MEMORY = 65536,
+    PARAMETER_BYTES = 1024,
+    SINGLE_FP = INFINITIES + NEAREST + EXACT_DIVISION,
+  },
+  script = CLANG .. [[-target amdgcn-amd-amdhsa -mcpu=gfx1030 \
+  --rocm-device-lib-path="$TOOLS/amd/lib/amdgcn/bitcode" -o listing]],
+}
+
+function amd.figures(_, listing)
+  return {
+    registers = required(listing, '%.vgpr_count: *(%d+)'),
+    spills = 4 * sum(listing, '%.[sv]gpr_spill_count: *(%d+)'),
+    scratch = required(listing, '%.private_segment_fixed_size: *(%d+)'),
+    localBytes = required(listing, '%.group_segment_fixed_size: *(%d+)'),
+  }
+end
+
+function amd.read(line)
+  local label, operation = line:match('^([%w_.]+):'), line:match('^\t(%l[%w_]+)')
+  if not operation then return label and { label = label } end
+  return {
+    multiplies = operation:find('^v_fmac?_f[36]') or operation:find('^v_ma[cd]_f32'),
+    targets = { operation:find('branch') and line:match('%.LBB[%d_]+') or nil },
+    ends = operation == 's_branch' or operation == 's_endpgm' or operation == 's_setpc_b64',
+  }
+end
+
+local nvidia = {
+  name = 'nvidia',
+  title = 'NVIDIA sm_86 (GeForce RTX 3060)',
+  tools = { 'clang', 'nvidia' },
+  mostRegisters = 128,
+  device = {
+    VENDOR = 'NVIDIA Corporation',
+    EXTENSIONS = 'cl_khr_fp64',
+    UNITS = 28,
+    GROUP_SIZE = 1024,
+    LOCAL_MEMORY = 49152,
+    PARAMETER_BYTES = 4352,
+    SINGLE_FP = INFINITIES + NEAREST + EXACT_DIVISION,
+  },
+  script = CLANG .. [[-target nvptx64-nvidia-nvcl -march=sm_86 -nogpulib -o kernel.ptx \
+  -Xclang -mlink-builtin-bitcode -Xclang "$TOOLS/clang/usr/lib/clc/nvptx64--nvidiacl.bc"
+"$TOOLS/nvidia/nvidia/cuda_nvcc/bin/ptxas" -v -arch sm_86 kernel.ptx -o kernel.cubin
+: >listing
+[ -z "$WANTS_LISTING" ] || "$TOOLS/nvidia/nvidia/cu13/bin/nvdisasm" -c kernel.cubin >listing]],
+}
+
+function nvidia.figures(log)
+  return {
+    registers = required(log, 'Used (%d+) registers'),
+    spills = sum(log, '(%d+) bytes spill stores'),
+    scratch = sum(log, '(%d+) bytes stack frame'),
+    localBytes = sum(log, '(%d+) bytes smem'),
+  }
+end
+
+function nvidia.read(line)
+  local label = line:match('^([%w_.]+):')
+  local guard, operation = line:match('^%s+/%*%x+%*/%s+(@?%S-)%s*%f[%u](%u%u%u[%u%d]*)')
+  if not operation then return label and { label = label } end
+  return {
+    multiplies = operation == 'FFMA' or operation == 'DFMA',
+    targets = { operation == 'BRA' and line:match('`%((.-)%)') or nil },
+    ends = guard == '' and (operation == 'EXIT' or operation == 'RET' or line:find(' BRA `')),
+  }
+end
+
+local intel = {
+  name = 'intel',
+  title = 'Intel Xe-LP (Iris Xe)',
+  tools = { 'intel' },
+  device = {
+    VENDOR = 'Intel(R) Corporation',
+    EXTENSIONS = '',
+    UNITS = 96,
+    GROUP_SIZE = 512,
+    LOCAL_MEMORY = 65536,
+    PARAMETER_BYTES = 2048,
+    SINGLE_FP = INFINITIES + NEAREST,
+  },
+  -- After a spill the compiler tries again, and the last listing is the one that it kept.
+  script = [[
+export LD_LIBRARY_PATH="$TOOLS/intel/usr/lib/x86_64-linux-gnu"
+mkdir dump && cd dump
+IGC_ShaderDumpEnable=1 IGC_DumpToCurrentDir=1 \
+  "$TOOLS/intel/usr/bin/ocloc" compile -file ../kernel.cl -device tgllp -options "$OPTIONS"
+program=$(ls -t ./*_simd*.cos | head -n 1)
+cat "$program"
+mv "${program%.cos}.asm" ../listing
+echo "$program"
+cd .. && rm -r dump]],
+}
+
+-- A thread's 128 registers are shared by as many work-items as the compiler's SIMD width.
+function intel.figures(log, listing)
+  return {
+    registers = 'SIMD' .. required(log, '_simd(%d+)_'),
+    spills = sum(listing, '//%.spill size (%d+)'),
+    scratch = sum(log, 'PerThreadPrivateMemorySize *= *(%d+)')
+      + sum(listing, '//%.private memory size (%d+)'),
+    localBytes = sum(log, 'TotalInlineLocalMemorySize *= *(%d+)'),
+  }
+end
+
+function intel.read(line)
+  local label = line:match('^([%w_]+):')
+  local guard, operation, rest = line:match('^(%(?[^%s/]*)%s+(%l[%w.]+)([^/]*)')
+  if not operation then return label and { label = label } end
+  local targets = {}
+  if
+    operation == 'goto'
+    or operation == 'goto.b'
+    or operation == 'jmpi'
+    or operation == 'while'
+  then
+    for target in rest:gsub('%b()', ''):gmatch('[%w_]+') do
+      targets[#targets + 1] = target
+    end
+  end
+  return {
+    multiplies = operation == 'mad' and rest:find('^%s+%b()%s+%S+:d?f%s'),
+    targets = targets,
+    ends = (operation == 'jmpi' and not guard:find('f')) or rest:find('EOT'),
+  }
+end
+
+return { amd, nvidia, intel }
