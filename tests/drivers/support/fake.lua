@@ -6,13 +6,14 @@ local fake = {}
 
 fake.folder = check.root .. '/tests/drivers/support'
 fake.path = check.root .. '/build/fake_opencl.so'
+fake.vendors = { 'nvidia', 'amd', 'intel', 'apple', 'mesa' }
 
-local BUILD = [[[ %s -nt %s ] || { mkdir -p "$(dirname %s)" &&
-  ${CC:-cc} -shared -fPIC -o %s.$$ %s -ldl && mv %s.$$ %s; }]]
+local BUILD = [[out=%s; cd %s && [ -e "$out" ] && [ -z "$(find . -name '*.[ch]' -newer "$out")" ] ||
+  { mkdir -p "$(dirname "$out")" &&
+    ${CC:-cc} -shared -fPIC -pthread -o "$out.$$" fake_opencl.c -ldl && mv "$out.$$" "$out"; }]]
 
-local source, path = fake.folder .. '/fake_opencl.c', check.quote(fake.path)
-local output, status =
-  check.shell(BUILD:format(path, check.quote(source), path, path, check.quote(source), path, path))
+local path = check.quote(fake.path)
+local output, status = check.shell(BUILD:format(path, check.quote(fake.folder)))
 assert(status == 0, output)
 
 -- Assignments that put the fake before the real library, then the caller's own.
