@@ -49,8 +49,9 @@ local function collect(vendor)
   local kernels, known = {}, {}
   for _, work in ipairs(WORK) do
     if work.name:find(options.work) and (work.isModel or not options.models) then
-      local words = work.script or 'tests/gpu/work.lua ' .. work.name
-      local found, output, status = record.kernels(vendor.device, work.assignments or '', words)
+      local script, words = work.script or 'tests/gpu/work.lua', not work.script and work.name or ''
+      local found, output, status =
+        record.kernels(vendor.name, work.assignments or '', script, words)
       if status ~= 0 and not (work.script and status == 1) then
         count('failed', 'FAIL %s ended with status %d:\n%s', work.name, status, output)
       end

@@ -3,16 +3,16 @@
 
 local check = ...
 local bit = require 'bit'
+local ffi = require 'ffi'
 
 local TOOLS = check.root .. '/build/gpu'
 
 local compile = {}
 
--- FNV-1a.
 local function hash(text)
-  local state = 0xcbf29ce484222325ULL
+  local state = ffi.new('uint64_t', #text)
   for i = 1, #text do
-    state = bit.bxor(state, text:byte(i)) * 0x100000001b3ULL
+    state = bit.bxor(state, text:byte(i)) * 0x100000001b3
   end
   return bit.tohex(state)
 end

@@ -23,7 +23,6 @@ function limits.broken(vendor, kernel, figures)
     not vendor.mostRegisters or figures.registers <= vendor.mostRegisters,
     'too many registers'
   )
-  demand(figures.localBytes <= vendor.device.LOCAL_MEMORY, 'too much local memory')
   -- A tile of one row of work-items uses each value four times, so memory bounds it.
   if limits.hasLoop(kernel) and not kernel.title:find(' ITEMS_M ') then
     demand((figures.share or 0) >= LEAST_SHARE, 'too few multiply-adds')

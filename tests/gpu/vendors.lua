@@ -1,4 +1,5 @@
--- The device that stands for each vendor, and how to run its compiler and read what that writes.
+-- How to run each vendor's compiler, and read what it writes. A name is that of the fake driver's
+-- profile, and the target is that device.
 --
 -- A script runs in a folder that holds `kernel.cl`, with $TOOLS, $OPTIONS and $WANTS_LISTING set.
 -- It leaves a `listing`, and its output goes to `log`.
@@ -6,8 +7,6 @@
 local CLANG = [[
 export LD_LIBRARY_PATH="$TOOLS/clang/usr/lib/x86_64-linux-gnu"
 "$TOOLS/clang/usr/lib/llvm-19/bin/clang-19" -x cl -cl-std=CL1.2 -O3 -S $OPTIONS kernel.cl ]]
-
-local INFINITIES, NEAREST, EXACT_DIVISION = 2, 4, 128
 
 local function sum(text, pattern)
   local total = 0
@@ -23,18 +22,9 @@ end
 
 local amd = {
   name = 'amd',
-  title = 'AMD gfx1030 (Radeon RX 6800)',
+  title = 'AMD gfx1030 (Radeon RX 6800 XT)',
   tools = { 'clang', 'amd' },
   mostRegisters = 128,
-  device = {
-    VENDOR = 'Advanced Micro Devices, Inc.',
-    EXTENSIONS = 'cl_khr_fp64',
-    UNITS = 30,
-    GROUP_SIZE = 256,
-    LOCAL_MEMORY = 65536,
-    PARAMETER_BYTES = 1024,
-    SINGLE_FP = INFINITIES + NEAREST + EXACT_DIVISION,
-  },
   script = CLANG .. [[-target amdgcn-amd-amdhsa -mcpu=gfx1030 \
   --rocm-device-lib-path="$TOOLS/amd/lib/amdgcn/bitcode" -o listing]],
 }
@@ -60,21 +50,12 @@ end
 
 local nvidia = {
   name = 'nvidia',
-  title = 'NVIDIA sm_86 (GeForce RTX 3060)',
+  title = 'NVIDIA sm_75 (GeForce RTX 2060 Super)',
   tools = { 'clang', 'nvidia' },
   mostRegisters = 128,
-  device = {
-    VENDOR = 'NVIDIA Corporation',
-    EXTENSIONS = 'cl_khr_fp64',
-    UNITS = 28,
-    GROUP_SIZE = 1024,
-    LOCAL_MEMORY = 49152,
-    PARAMETER_BYTES = 4352,
-    SINGLE_FP = INFINITIES + NEAREST + EXACT_DIVISION,
-  },
-  script = CLANG .. [[-target nvptx64-nvidia-nvcl -march=sm_86 -nogpulib -o kernel.ptx \
+  script = CLANG .. [[-target nvptx64-nvidia-nvcl -march=sm_75 -nogpulib -o kernel.ptx \
   -Xclang -mlink-builtin-bitcode -Xclang "$TOOLS/clang/usr/lib/clc/nvptx64--nvidiacl.bc"
-"$TOOLS/nvidia/nvidia/cuda_nvcc/bin/ptxas" -v -arch sm_86 kernel.ptx -o kernel.cubin
+"$TOOLS/nvidia/nvidia/cuda_nvcc/bin/ptxas" -v -arch sm_75 kernel.ptx -o kernel.cubin
 : >listing
 [ -z "$WANTS_LISTING" ] || "$TOOLS/nvidia/nvidia/cu13/bin/nvdisasm" -c kernel.cubin >listing]],
 }
@@ -103,15 +84,6 @@ local intel = {
   name = 'intel',
   title = 'Intel Xe-LP (Iris Xe)',
   tools = { 'intel' },
-  device = {
-    VENDOR = 'Intel(R) Corporation',
-    EXTENSIONS = '',
-    UNITS = 96,
-    GROUP_SIZE = 512,
-    LOCAL_MEMORY = 65536,
-    PARAMETER_BYTES = 2048,
-    SINGLE_FP = INFINITIES + NEAREST,
-  },
   -- After a spill the compiler tries again, and the last listing is the one that it kept.
   script = [[
 export LD_LIBRARY_PATH="$TOOLS/intel/usr/lib/x86_64-linux-gnu"

@@ -64,7 +64,7 @@ end
 
 function work.lstm()
   local path = root .. '/examples/char_lstm.lua'
-  local checkpoint = os.getenv('RECORD_FOLDER') .. '/model.t7'
+  local checkpoint = os.getenv('FAKE_SOURCES') .. '/model.t7'
   _G.arg = { [0] = path, '-iterations', '3', '-sample', '0', '-checkpoint', checkpoint }
   dofile(path)
 end

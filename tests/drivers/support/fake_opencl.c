@@ -10,11 +10,12 @@
  *   FAKE_CRASH      the name of a function that crashes
  *   FAKE_HANG       the name of a function that never returns
  *   FAKE_REJECT     text that keeps a program from building, if its source holds it
+ *   FAKE_REFUSE     text for which a posed GPU refuses a kernel's launches, if its source holds it
  *   FAKE_SKIP       text that keeps a kernel from running, if its source holds it
  *   FAKE_DRY        if set, no kernel is compiled or run, so results are junk and come at once
  *   FAKE_LOG        a file that gets the name of each kernel that is launched
  *   FAKE_SOURCES    a folder that gets KERNEL-DIGEST.cl for each kernel, with .options beside it,
- *                   and .group, which holds the work-group size of its last launch
+ *                   and .group and .local, which hold its last launch's group size and local bytes
  *   FAKE_DURATION   the nanoseconds that every profiled command takes
  *
  * A program that comes from cltorch's cache has no source, so FAKE_REJECT, FAKE_SKIP and

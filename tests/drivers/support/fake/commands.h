@@ -95,7 +95,8 @@ static int launch_problem(const Object *kernel, u32 rank, const size_t *offset, 
     if (local) group *= local[i];
   }
   if (group > profile->kernel_group) return INVALID_WORK_GROUP_SIZE;
-  u64 local_memory = 0;
+  if (holds(kernel, "FAKE_REFUSE")) return OUT_OF_RESOURCES;
+  u64 local_memory = arguments.local_bytes;
   if (!is_dry) {
     REAL(clGetKernelWorkGroupInfo)(INNER(kernel->own), working_device, KERNEL_LOCAL_MEMORY, 8,
                                    &local_memory, NULL);
@@ -109,6 +110,8 @@ static void note_launch(const Object *kernel, Object *queue, size_t items, size_
   char text[32];
   snprintf(text, sizeof text, "%zu\n", group);
   write_out(kernel, "group", text);
+  snprintf(text, sizeof text, "%zu\n", arguments.local_bytes);
+  write_out(kernel, "local", text);
   if (launch_log) fprintf(launch_log, "%s\n", kernel->name), fflush(launch_log);
   tally("work-items", items);
   queue->has_launched = 1;

@@ -152,14 +152,15 @@ int clGetKernelWorkGroupInfo(handle own, handle device, QUERY) {
 
 /* Of the launch being prepared, whose arguments arrive in order. */
 static _Thread_local struct {
-  size_t bytes, buffer_count;
+  size_t bytes, local_bytes, buffer_count;
   handle buffers[256];
 } arguments;
 
 int clSetKernelArg(handle own, u32 index, size_t size, const void *value) {
   ENTER();
   const size_t bytes = value ? size : sizeof(handle), alignment = bytes == 8 ? 8 : 4;
-  if (index == 0) arguments.bytes = arguments.buffer_count = 0;
+  if (index == 0) arguments.bytes = arguments.local_bytes = arguments.buffer_count = 0;
+  if (!value) arguments.local_bytes += size;
   arguments.bytes = (arguments.bytes + alignment - 1) / alignment * alignment + bytes;
   handle buffer = NULL;
   if (value && size == sizeof buffer) memcpy(&buffer, value, size);
