@@ -13,10 +13,11 @@ for name, fn in pairs(native.cltorch) do
   cltorch[name] = fn
 end
 
----Compares the current device with host tensors, and prints its progress.
+---Compares every kernel of the current device with the host, and prints its progress.
+---@param options? cltorch.TestOptions
 ---@return boolean passed
-function cltorch.test()
-  return require('cltorch.selftest').run()
+function cltorch.test(options)
+  return require('cltorch.selftest').run(options)
 end
 
 ---Examines the installation and tries every device. Prints each problem with its cure.

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
@@ -31,6 +31,10 @@ pub struct Kernel {
     pub label: Arc<str>,
     /// The largest work-group that this kernel can run in.
     pub max_group_size: usize,
+    /// The kernel function's name.
+    pub entry: CString,
+    /// Set by each launch, so that the self-test can tell which kernels a check ran.
+    pub has_run: AtomicBool,
 }
 
 pub struct Compiler {
@@ -166,7 +170,8 @@ impl Compiler {
         let (device, wanted) = (self.info.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
         let limit = kernel::get_kernel_work_group_info(raw, device, wanted).map_or(1, usize::from);
         let max_group_size = limit.clamp(1, self.info.max_group_size);
-        Ok(Kernel { kernel, _program: program, label: label.into(), max_group_size })
+        let (label, has_run) = (label.into(), false.into());
+        Ok(Kernel { kernel, _program: program, label, max_group_size, entry, has_run })
     }
 }
 

@@ -15,6 +15,15 @@ pub enum Fusion {
     Always,
 }
 
+impl Fusion {
+    /// The setting, unless `own_kernels` overrides it.
+    #[inline]
+    pub fn current(self) -> Self {
+        let is_forced = self == Self::Recurring && PREFERENCES.own_kernels.load(Ordering::Relaxed);
+        if is_forced { Self::Always } else { self }
+    }
+}
+
 pub struct Settings {
     pub fusion: Fusion,
     pub family: Option<Family>,
@@ -31,12 +40,15 @@ pub struct Preferences {
     /// Allows kernels to be chosen by timing them.
     pub benchmark: AtomicBool,
     pub winograd: AtomicBool,
+    /// Gives each group its own kernel at once, which is how the self-test reaches those.
+    pub own_kernels: AtomicBool,
 }
 
 pub static PREFERENCES: LazyLock<Preferences> = LazyLock::new(|| Preferences {
     deterministic: false.into(),
     benchmark: variable("CLTORCH_BENCHMARK").is_some_and(|value| value != "0").into(),
     winograd: true.into(),
+    own_kernels: false.into(),
 });
 
 impl Preferences {

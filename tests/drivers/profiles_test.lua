@@ -10,7 +10,7 @@ local WORK = [[
   end)]]
 
 test('the self-test passes on a laptop GPU of 2012', function()
-  local output = fake.succeeds('FAKE_DEVICE=laptop', 'assert(cltorch.test())')
+  local output = fake.succeeds('FAKE_DEVICE=laptop', fake.tensorTest)
   check.matches(output, 'the GPU Laptop GPU of 2012\n.* passed, 0 failed\n$')
 end)
 

@@ -8,11 +8,11 @@ test('cltorch.test() passes, and leaves the random stream alone', function()
     torch.manualSeed(3)
     local expected = torch.random()
     torch.manualSeed(3)
-    assert(cltorch.test() == true)
+    assert(cltorch.test { quick = true } == true)
     assert(torch.random() == expected)
   ]]
   assert(status == 0, output)
-  check.matches(output, '\n%d%d%d+ passed, 0 failed\n$')
+  check.matches(output, '\n%d%d+ passed, 0 failed\n$')
 end)
 
 test('the self-test notices a wrong result', function()

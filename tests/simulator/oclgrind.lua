@@ -49,7 +49,7 @@ for _, family in ipairs { 'cpu', 'gpu' } do
     local log = tour(family, '')
     for name, file in pairs(kernels.of(family)) do
       local ran = log:find('\n' .. name .. '\n')
-      assert(ran, ('tour.lua never runs %s of %s'):format(name, file))
+      assert(ran, ('no quick case of the self-test runs %s of %s'):format(name, file))
     end
   end)
 

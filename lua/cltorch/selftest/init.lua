@@ -1,92 +1,157 @@
--- `cltorch.test()`: runs each case on FloatTensors and on ClTensors, and compares the results.
+-- `cltorch.test()`: runs each case on the host and on the device, and compares the results.
 
-local inputs = require 'cltorch.selftest.inputs'
+local compare = require 'cltorch.selftest.compare'
+local native = require 'cltorch.load_native'
+local suspects = require 'cltorch.selftest.suspects'
 
-local selftest = {}
+local selftest = { compare = compare, suspects = suspects }
 
-local TOPICS = { 'elementwise', 'reductions', 'products', 'indexing', 'memory' }
--- Of each element's own magnitude, or of 1 if that is more.
-local TOLERANCE = 1e-4
+-- Each is a file in cases/, which returns a function of `case`, `quick` and the device's
+-- properties. The first two both declare a case. The quick cases are small enough for a
+-- simulator, and between them reach every kernel.
+local TOPICS = {
+  'elementwise',
+  'reductions',
+  'products',
+  'indexing',
+  'sorting',
+  'sampling',
+  'layers',
+  'convolutions',
+  'types',
+  'memory',
+  'custom',
+}
 
-local function numbersOf(value)
-  if not torch.isTensor(value) then return { value }, 'a value' end
-  if value:dim() == 0 then return {}, 'an empty tensor' end
-  local shape = 'size ' .. table.concat(value:size():totable(), 'x')
-  return value:double():contiguous():view(-1):totable(), shape
-end
+---@class cltorch.CaseOptions
+---@field element? string the operands' type, such as 'Long'; 'Float' by default
+---@field ownKernels? boolean element-wise work gets its own kernels, as if it had earned them
 
-local function agree(expected, actual)
-  if expected == actual or (expected ~= expected and actual ~= actual) then return true end
-  return type(expected) == 'number'
-    and type(actual) == 'number'
-    and math.abs(expected - actual) / math.max(1, math.abs(expected)) <= TOLERANCE
-end
+---@class cltorch.Outcome
+---@field name string the topic's and the case's
+---@field problem? string
+---@field kernels {name: string, build: string}[] those that the case launched
 
--- Returns how the device's result differs from the host's, if it does.
-local function difference(fromHost, fromDevice)
-  local expected, expectedShape = numbersOf(fromHost)
-  local actual, actualShape = numbersOf(fromDevice)
-  if expectedShape ~= actualShape then
-    return ('%s, expected %s'):format(actualShape, expectedShape)
+---@class cltorch.TestOptions
+---@field quick? boolean runs only the small cases, which still reach every kernel
+---@field seed? integer of the operands; 1 by default
+---@field only? string|string[] Lua patterns, of which a case's name must match one
+
+local function isWanted(name, only)
+  for _, pattern in ipairs(type(only) == 'table' and only or { only or '' }) do
+    if type(pattern) ~= 'string' then
+      error('cltorch.test: `only` takes Lua patterns, not a ' .. type(pattern), 0)
+    end
+    if name:find(pattern) then return true end
   end
+end
 
-  for i = 1, #expected do
-    if not agree(expected[i], actual[i]) then
-      return ('element %d is %s, expected %s'):format(i, tostring(actual[i]), tostring(expected[i]))
+local function casesOf(topic, device, options)
+  local cases = {}
+  local function quick(name, body, settings)
+    name, settings = topic .. ': ' .. name, settings or {}
+    local canRun = settings.element ~= 'Double' or device.hasDouble
+    if canRun and isWanted(name, options.only) then
+      table.insert(cases, { name = name, body = body, settings = settings })
     end
   end
+  require('cltorch.selftest.cases.' .. topic)(
+    options.quick and function() end or quick,
+    quick,
+    device
+  )
+  return cases
 end
 
----Raises an error unless `body` gives the same results on the host and on the device.
----@param body fun(new: cltorch.Inputs): ...
----@param seed? integer
-function selftest.compare(body, seed)
-  local expected = { body(inputs('torch.FloatTensor', seed or 1)) }
-  local actual = { body(inputs('torch.ClTensor', seed or 1)) }
-  assert(#expected > 0 and #actual == #expected, 'the case must return its results')
-  for i = 1, #expected do
-    local problem = difference(expected[i], actual[i])
-    if problem then error(('result %d: %s'):format(i, problem), 0) end
+local function outcomeOf(case, seed)
+  native.setOwnKernels(case.settings.ownKernels or false)
+  local ok, problem = pcall(compare, case.body, seed, case.settings.element)
+  -- What a case leaves queued must not fail in the next one.
+  local finished, late = pcall(cltorch.synchronize)
+  native.setOwnKernels(false)
+  if ok and not finished then problem = late end
+  problem = problem and tostring(problem)
+  if problem and problem:find('interrupted!') then error(problem, 0) end
+  return { name = case.name, problem = problem, kernels = native.takeLaunched() }
+end
+
+---Runs cases on the current device.
+---@param options cltorch.TestOptions
+---@param progress? fun(text: string)
+---@return cltorch.Outcome[]
+function selftest.check(options, progress)
+  progress = progress or function() end
+  local device, outcomes = cltorch.getDeviceProperties(cltorch.getDevice()), {}
+  cltorch.synchronize()
+  native.takeLaunched()
+  for _, topic in ipairs(TOPICS) do
+    local cases = casesOf(topic, device, options)
+    for i, case in ipairs(cases) do
+      if i == 1 then progress(('%-12s '):format(topic)) end
+      table.insert(outcomes, outcomeOf(case, options.seed))
+      progress((outcomes[#outcomes].problem and 'F' or '.') .. (i == #cases and '\n' or ''))
+    end
   end
+  return outcomes
 end
 
-local function say(format, ...)
-  io.stdout:write(format:format(...))
+-- The distinct values of one field of the kernels that these cases ran, sorted.
+local function distinct(outcomes, field)
+  local values, seen = {}, {}
+  for _, outcome in ipairs(outcomes) do
+    for _, kernel in ipairs(outcome.kernels) do
+      if not seen[kernel[field]] then table.insert(values, kernel[field]) end
+      seen[kernel[field]] = true
+    end
+  end
+  table.sort(values)
+  return values
+end
+
+---@param outcomes cltorch.Outcome[]
+---@return string[] failures each with the kernels that its case ran
+function selftest.failures(outcomes)
+  local failures = {}
+  for _, outcome in ipairs(outcomes) do
+    if outcome.problem then
+      local names = table.concat(distinct({ outcome }, 'name'), ', ')
+      local suffix = names == '' and '' or (' (it ran %s)'):format(names)
+      table.insert(failures, ('%s: %s%s'):format(outcome.name, outcome.problem, suffix))
+    end
+  end
+  return failures
+end
+
+local function say(text)
+  io.stdout:write(text)
   io.stdout:flush()
 end
 
-local function runTopic(topic, failures)
-  local count = 0
-  say('%-12s ', topic)
-  require('cltorch.selftest.' .. topic)(function(name, body)
-    local ok, message = pcall(selftest.compare, body)
-    if not ok then
-      failures[#failures + 1] = ('%s: %s: %s'):format(topic, name, tostring(message))
-    end
-    count = count + 1
-    say(ok and '.' or 'F')
-  end)
-  say('\n')
-  return count
+local function testDevice(options)
+  local number = cltorch.getDevice()
+  local device = cltorch.getDeviceProperties(number)
+  say(('Testing device %d, the %s %s\n'):format(number, device.deviceType, device.deviceName))
+  local outcomes = selftest.check(options, say)
+  if #outcomes == 0 then error('cltorch.test: `only` matches no case', 0) end
+  if not device.hasDouble then say('Skipped doubles, which the device lacks\n') end
+  local kernels, builds = distinct(outcomes, 'name'), distinct(outcomes, 'build')
+  say(('Ran %d kernels, in %d builds\n'):format(#kernels, #builds))
+  return selftest.failures(outcomes), #outcomes, suspects(outcomes)
 end
 
+---@param options? cltorch.TestOptions anything else, such as cutorch's list of tests, is ignored
 ---@return boolean passed
-function selftest.run()
-  local failures, count = {}, 0
+function selftest.run(options)
   local usable, message = pcall(torch.ClTensor)
+  local failures, count, blamed = { message }, 1, {}
   if usable then
-    local device = cltorch.getDeviceProperties(cltorch.getDevice())
-    say('Testing device %d, the %s %s\n', cltorch.getDevice(), device.deviceType, device.deviceName)
-    for _, topic in ipairs(TOPICS) do
-      count = count + runTopic(topic, failures)
-    end
-  else
-    failures, count = { message }, 1
+    failures, count, blamed = testDevice(type(options) == 'table' and options or {})
   end
   for _, failure in ipairs(failures) do
-    say('FAIL %s\n', failure)
+    say(('FAIL %s\n'):format(failure))
   end
-  say('%d passed, %d failed\n', count - #failures, #failures)
+  if #blamed > 0 then say(('Suspect kernels: %s\n'):format(table.concat(blamed, ', '))) end
+  say(('%d passed, %d failed\n'):format(count - #failures, #failures))
   return #failures == 0
 end
 

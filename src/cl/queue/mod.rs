@@ -177,6 +177,7 @@ impl Queue {
         };
         let event = self.submit("clEnqueueNDRangeKernel", label, bytes, enqueue)?;
         self.stats.launches += 1;
+        kernel.has_run.store(true, std::sync::atomic::Ordering::Relaxed);
         self.queued(event, work)
     }
 

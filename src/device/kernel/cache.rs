@@ -1,6 +1,7 @@
 //! The kernels that a device has built, and those that it is building in the background.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
@@ -81,6 +82,13 @@ impl Device {
         }
         expect_own_process()?;
         Ok(self.kernels.keep(key.into(), build()?))
+    }
+
+    /// The kernels that have been launched since the last call.
+    pub fn take_launched(&self) -> Vec<Arc<Kernel>> {
+        let built = self.kernels.built.lock();
+        let has_run = |kernel: &&Arc<Kernel>| kernel.has_run.swap(false, Ordering::Relaxed);
+        built.values().filter(has_run).cloned().collect()
     }
 
     /// `describe` gives the kernel's label, its entry and its source.

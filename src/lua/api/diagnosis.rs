@@ -1,13 +1,17 @@
-//! What `cltorch.doctor` needs: the search for devices, the cache, and child processes.
+//! What the doctor and the self-test need: the search for devices, the cache, child processes, and
+//! the kernels that have run.
 
 use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use super::devices::properties;
 use super::{Call, Reply, Row};
 use crate::cl::{self, Cache};
+use crate::device::settings::PREFERENCES;
 use crate::error::{Error, Result};
 
 fn survey() -> Reply {
@@ -79,9 +83,27 @@ fn run_lua(call: &Call) -> Result<Reply> {
     Ok(Reply::Many(vec![Reply::Bytes(output), failure.into()]))
 }
 
+/// Each build of a kernel that the current device has launched since the last call.
+fn launched(call: &Call) -> Result<Reply> {
+    let describe = |kernel: &Arc<cl::Kernel>| {
+        Reply::Record(vec![
+            ("name", kernel.entry.to_string_lossy().into_owned().into()),
+            ("build", format!("{:p}", Arc::as_ptr(kernel)).into()),
+        ])
+    };
+    let kernels = call.context.devices.current_device()?.take_launched();
+    Ok(Reply::Array(kernels.iter().map(describe).collect()))
+}
+
 pub const ROWS: &[Row] = rows! {
     "survey", "", |_| Ok(survey());
     "examineCache", "", |_| Ok(cache());
     "interpreter", "", |_| Ok(env::current_exe().ok().map(|path| path.display().to_string()));
     "runLua", "text text table n", |c| run_lua(c);
+    "takeLaunched", "", |c| launched(c);
+    "sendTape", "", |c| c.context.devices.current_device()?.flush();
+    "setOwnKernels", "value", |c| {
+        PREFERENCES.own_kernels.store(c.flag(0), Ordering::Relaxed);
+        Ok(())
+    };
 };

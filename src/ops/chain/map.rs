@@ -43,7 +43,7 @@ fn is_common(op: &Op, lane: DType) -> bool {
 /// What lets a group that holds this operation join a chain.
 #[inline]
 pub fn lower_chain(device: &Device, op: &Op, lane: DType) -> Option<LowerChain> {
-    let is_interpreted = super::serves(device, lane) && device.fusion != Fusion::Always;
+    let is_interpreted = super::serves(device, lane) && device.fusion.current() != Fusion::Always;
     (is_interpreted && is_common(op, lane)).then_some(super::lower)
 }
 

@@ -39,7 +39,7 @@ pub fn lower(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
     let (group, views) = (step.group().expect("an element-wise step"), step.accesses());
     let (nest, is_interpreted) = (&step.loops(), chain::serves(device, group.lane));
     let mut launcher = Launcher { device, queue, group, nest, outer: nest.len() - 1 };
-    let wants_own = match device.fusion {
+    let wants_own = match device.fusion.current() {
         Fusion::Recurring => earnings::can_earn(group, is_interpreted),
         fusion => fusion == Fusion::Always,
     };
@@ -72,7 +72,7 @@ impl Launcher<'_> {
         let inputs = group.instructions.iter().flat_map(|instruction| &instruction.inputs);
         let mut numbers: SmallVec<[_; 64]> = inputs.filter_map(Input::number).map(Scalar).collect();
         numbers.resize(numbers.len().max(1), Scalar(0.0));
-        let effort = (device.fusion == Fusion::Recurring)
+        let effort = (device.fusion.current() == Fusion::Recurring)
             .then(|| earnings::note_run(device, (&body, outer), group, is_interpreted));
         let views: SmallVec<[_; 32]> = views.iter().collect();
         self.send((&body, effort), &views, &numbers, &[0], None)

@@ -8,6 +8,10 @@ fake.folder = check.root .. '/tests/drivers/support'
 fake.path = check.root .. '/build/fake_opencl.so'
 fake.vendors = { 'nvidia', 'amd', 'intel', 'apple', 'mesa' }
 
+-- The part of the self-test that `make test` has time to compile once more, for another device.
+fake.tensorTest = [[assert(cltorch.test { only = {
+  '^elementwise', '^products', '^memory', '^reductions: [smvd]', '^indexing: [ig]' } })]]
+
 local BUILD = [[out=%s; cd %s && [ -e "$out" ] && [ -z "$(find . -name '*.[ch]' -newer "$out")" ] ||
   { mkdir -p "$(dirname "$out")" &&
     ${CC:-cc} -shared -fPIC -pthread -o "$out.$$" fake_opencl.c -ldl && mv "$out.$$" "$out"; }]]

@@ -42,6 +42,7 @@
 #include "fake/memory.h"
 #include "fake/division.h"
 #include "fake/programs.h"
+#include "fake/plant.h"
 #include "fake/commands.h"
 
 __attribute__((constructor)) static void start(void) {

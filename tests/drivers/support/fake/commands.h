@@ -127,8 +127,7 @@ int clEnqueueNDRangeKernel(handle queue, handle own, u32 rank, const size_t *off
   }
   if (!command.status) note_launch(kernel, command.queue, global[0], local ? local[0] : 0);
   ENQUEUE(!is_dry && !holds(kernel, "FAKE_SKIP"), 0,
-          REAL(clEnqueueNDRangeKernel)(queue, INNER(own), rank, offset, global, local, waits,
-                                       wait_list, event));
+          launch(queue, own, rank, offset, global, local, waits, wait_list, event));
 }
 
 #define TRANSFER handle queue, handle buffer, u32 blocks, size_t at, size_t size, void *host, EVENTS

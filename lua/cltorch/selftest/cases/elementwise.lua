@@ -15,12 +15,38 @@ local function apply(operation, new, convert, low, high)
   return base
 end
 
-return function(case)
+local function strided(new)
+  local x, base = new.window(5, 19)
+  x:add(2, new.transposed(5, 19)):tanh():cmul(new.dense(1, 19):expand(5, 19))
+  return base, new.dense(70):mul(3):sigmoid()
+end
+
+local function gated(new)
+  local gates, cell = new.dense(6, 3 * 16), new.dense(6, 16)
+  local input, forget, update = unpack(gates:add(-0.25):split(16, 2))
+  return cell:cmul(forget:sigmoid()):addcmul(input:sigmoid(), update:tanh()), gates
+end
+
+-- From each offset within a vector, so that some operands are aligned and others are not.
+local function long(new)
+  local x, y = new.dense(300007), new.dense(300007)
+  for offset = 1, 4 do
+    x:narrow(1, offset, 299996 + offset):mul(0.5):add(y:narrow(1, 1, 299996 + offset))
+    cltorch.synchronize()
+  end
+  return x
+end
+
+local OWN = { ownKernels = true }
+
+return function(case, quick)
   for _, operation in ipairs(native.operations()) do
     if operation.takesFloats then
-      case(operation.name, function(new)
+      local function body(new)
         return apply(operation, new, new.from, unpack(operation.domain))
-      end)
+      end
+      case(operation.name, body)
+      case(operation.name .. ' of doubles', body, { element = 'Double' })
     end
     if operation.takesIntegers then
       case(operation.name .. ' of integers', function(new)
@@ -40,6 +66,11 @@ return function(case)
     end)
   end
 
+  case('whole quotients', function(new)
+    local x = new.from(torch.DoubleTensor():range(1, 200))
+    return torch.cremainder(x, x), torch.cfmod(x * 3, x)
+  end)
+
   case('a recurring chain', function(new)
     local x, y = new.dense(37, 21), new.dense(1, 21):expand(37, 21)
     for step = 1, 3 do
@@ -47,16 +78,6 @@ return function(case)
       x[{ step, step }] = x[{ 1, 1 }]
     end
     return x
-  end)
-
-  case('gates in column slices', function(new)
-    local gates, cell = new.dense(6, 3 * 17), new.dense(6, 17)
-    for _ = 1, 3 do
-      local input, forget, update = unpack(gates:split(17, 2))
-      cell:cmul(forget:sigmoid()):addcmul(input:sigmoid(), update:tanh())
-      gates:add(-0.25)
-    end
-    return cell, gates
   end)
 
   case('shapes that share only their count', function(new)
@@ -72,5 +93,21 @@ return function(case)
     local row = new.dense(1, 9)
     row:expand(7, 9):add(2, new.dense(7, 9))
     return row
+  end)
+
+  quick('strided operands', strided)
+  quick('strided operands, in their own kernels', strided, OWN)
+  case('gates in column slices', gated)
+  case('gates in column slices, in their own kernel', gated, OWN)
+  case('long vectors, in their own kernel', long, OWN)
+
+  quick('chains of small steps', function(new)
+    local hidden, weights = new.dense(14, 200), new.dense(200, 200):mul(0.1)
+    local gates, vector = new.dense(14, 200), new.dense(9000)
+    for _ = 1, 2 do
+      gates:mm(hidden, weights):tanh()
+      hidden:narrow(2, 1, 67):cmul(gates:narrow(2, 101, 67))
+    end
+    return hidden, vector:cmul(new.dense(9000)):abs():sum(), new.window(5, 19):gt(0)
   end)
 end

@@ -1,6 +1,6 @@
 -- Transfers, storages and files.
 
-return function(case)
+return function(case, quick)
   case('copies with strided host tensors', function(new)
     local x, base = new.window(6, 9)
     local host = torch.DoubleTensor(9, 6):t():copy(x)
@@ -38,5 +38,27 @@ return function(case)
     local copy = torch.deserialize(torch.serialize { x, x[2] })
     copy[2]:zero()
     return copy[1], copy[1]:type() == x:type()
+  end)
+
+  quick('elements written one by one', function(new)
+    local x = new.dense(9, 9)
+    for i = 1, 9 do
+      x[i][1], x[i][4], x[i][7] = i, -i, 0.5
+    end
+    -- The host would remember what it wrote, so the device copies it.
+    return x:clone()
+  end)
+
+  quick('a large transposition', function(new)
+    return new.transposed(257, 259):contiguous()
+  end)
+
+  case('uploads between launches', function(new)
+    local total, staging = new.dense(300001), new.dense(300001)
+    local host = torch.FloatTensor(300001)
+    for _ = 1, 6 do
+      total:mul(0.5):add(staging:copy(host:uniform(new.generator, -1, 1)))
+    end
+    return total
   end)
 end
