@@ -30,6 +30,11 @@ check-gpu:
 	@sh scripts/gpu-compilers.sh
 	bin/clth tests/gpu/check.lua $(FLAGS)
 
+# Runs the self-test and the layers on a fake of each vendor's GPU driver.
+check-drivers:
+	@sh scripts/setup.sh test
+	bin/clth tests/run.lua tests/drivers/vendors.lua
+
 # Runs jobs of several ranks with the system's mpirun.
 check-mpi:
 	@sh scripts/setup.sh mpi
@@ -52,4 +57,4 @@ dist:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-kernels check-gpu check-mpi check-stock-luajit check-platforms dist clean
+.PHONY: run test bench build lint check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist clean

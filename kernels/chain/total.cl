@@ -36,7 +36,8 @@ STAGE(run_total, TotalStage) {
   FOR_OWN_ROWS(row, (s->count + PIECE - 1) / PIECE) {
     global const scalar *x = OPERAND(1) + row * PIECE, *y = OPERAND(2) + row * PIECE;
     const uint n = min(s->count - (uint)row * PIECE, (uint)PIECE);
-    scalar result = sum_terms(s->code, x, y, n, 1) / s->divisor;
+    const vector sum = (vector)(sum_terms(s->code, x, y, n, 1));
+    scalar result = FIRST_LANE(divided(sum, (vector)(s->divisor)));
     // Torch7 sums floats in a double, so a mean is right even if its sum is too large for them.
     if (SCALAR_BITS == 32 && !isfinite(result)) {
       const scalar shrunk = sum_terms(s->code, x, y, n, ldexp((scalar)1, -SHRINK_BITS));

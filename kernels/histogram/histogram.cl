@@ -22,7 +22,7 @@ kernel void histogram(ARGUMENTS) {
     TEAM_BARRIER;
     FOR_TEAM(i, part * p.chunk, end) {
       const vector x = load(line + i, 1, end - i);
-      const vector fraction = span > 0.0f ? (x - low) / span : (vector)((scalar)0.5f);
+      const vector fraction = span > 0.0f ? divided(x - low, (vector)(span)) : ONE * 0.5f;
       const integers counted = x >= low && x <= high;
       const vector scaled = counted && fraction > ZERO ? fraction * (scalar)p.bins : ZERO;
       const integers last = (integer)(p.bins - 1);

@@ -1,5 +1,16 @@
 // Functions that the rows of `src/expr/` use.
 
+#if !IS_INTEGER
+
+// `exp2` may be off by 3 ulp, even for a whole number.
+INLINE vector two_to_the(vector exponent) {
+  const vector whole = clamp(exponent, -2000.0f * ONE, 2000.0f * ONE);
+  const vector exact = ldexp(ONE, JOIN(convert_, WIDE(int))(whole));
+  return exponent == trunc(exponent) ? exact : exp2(exponent);
+}
+
+#endif
+
 #if IS_INTEGER
 
 // A division by zero, or of the lowest number by -1, would stop a CPU.

@@ -82,8 +82,8 @@ INLINE void deliver(const Parameters *p, vector value, vector exponent, global s
     return;
   }
 #if !IS_INTEGER
-  if (p->divisor != 1) value /= p->divisor;
-  if (p->root) value = sqrt(value), exponent /= 2;
+  if (p->divisor != 1) value = divided(value, (vector)(p->divisor));
+  if (p->root) value = square_root(value), exponent *= 0.5f;
 #endif
   value *= p->alpha;
   if ((DEGREE || NORMALIZES) && ANY(exponent != ZERO)) value = scaled(value, exponent);

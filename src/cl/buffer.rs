@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use parking_lot::Mutex;
 
 use super::ledger::NO_BATCH;
-use super::pool::Block;
+use super::pool::{Allocation, Block};
 use crate::dtype::DType;
 use crate::error::{Result, ensure};
 use crate::host::Memory;
@@ -61,8 +61,9 @@ impl Buffer {
         self.block.as_ref().expect("a buffer on a device")
     }
 
-    pub(super) fn handle(&self) -> opencl3::types::cl_mem {
-        self.block().handle()
+    #[inline]
+    pub fn allocation(&self) -> &Arc<Allocation> {
+        self.block().allocation()
     }
 
     /// The elements that matter. Writing all of them replaces the buffer's contents.
@@ -73,7 +74,7 @@ impl Buffer {
 
     /// The elements that there is memory for.
     pub fn capacity(&self) -> usize {
-        self.block().bytes / self.dtype.bytes()
+        self.allocation().bytes / self.dtype.bytes()
     }
 
     /// Makes at least `len` elements matter. They must fit the capacity.

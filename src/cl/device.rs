@@ -1,5 +1,6 @@
 //! Lists the devices of all platforms. Missing or absurd properties get safe values.
 
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use opencl3::device::{self, Device};
@@ -47,12 +48,41 @@ pub struct DeviceInfo {
     /// Floats in a native vector.
     pub vector_width: usize,
     pub exact_division: bool,
+    /// It shares the host's memory.
+    pub is_integrated: bool,
+    cores: usize,
     extensions: String,
 }
+
+/// Platforms that reach a GPU through a graphics driver. Its maker's own usually does better.
+const GENERAL_PLATFORMS: [&str; 4] = ["rusticl", "Clover", "OpenCLOn12", "clvk"];
+/// Intel's driver calls each EU a compute unit, and this many match one of another maker's.
+const EUS_PER_CORE: usize = 16;
 
 impl DeviceInfo {
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.split_whitespace().any(|extension| extension == name)
+    }
+
+    /// Compute units of about the size that most makers count in.
+    #[inline]
+    pub fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// The most promising device has the least.
+    fn rank(&self) -> impl Ord + use<> {
+        let is_general = GENERAL_PLATFORMS.contains(&self.platform_name.as_str());
+        // CPUs keep the order of their platforms.
+        let merits = (self.is_integrated, is_general, Reverse(self.cores * self.clock_mhz));
+        (self.kind, (self.kind != DeviceType::Cpu).then_some(merits))
+    }
+
+    /// Why the kernels cannot be built for it.
+    fn defect(&self) -> Option<String> {
+        let Self { name, opencl_c_version: version, .. } = self;
+        let is_old = ["OpenCL C 1.0", "OpenCL C 1.1"].iter().any(|old| version.starts_with(old));
+        is_old.then(|| format!("{name} has only {version}, and cltorch needs 1.2"))
     }
 
     /// Its buffers are the process's memory, and its kernels run on the process's threads.
@@ -92,18 +122,22 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     let is_narrow = NARROW_TARGETS.iter().any(|target| name.contains(target));
     let vector_width = sane(device.native_vector_width_float(), 64, 4) as usize;
     let rounding = sane(device.single_fp_config(), 0xFF, 0);
+    let (vendor, platform_name) = (text(device.vendor()), text(platform.name()));
+    let compute_units = sane(device.max_compute_units(), 1 << 14, 1) as usize;
+    let counts_eus =
+        kind == DeviceType::Gpu && vendor.contains("Intel") && platform_name != "rusticl";
     DeviceInfo {
         kind,
         name,
-        vendor: text(device.vendor()),
+        vendor,
         version: text(device.version()),
         driver_version: text(device.driver_version()),
         opencl_c_version: text(device.opencl_c_version()),
-        platform_name: text(platform.name()),
+        platform_name,
         platform_vendor: text(platform.vendor()),
         platform_version: text(platform.version()),
         clock_mhz: sane(device.max_clock_frequency(), 1 << 20, 0) as usize,
-        compute_units: sane(device.max_compute_units(), 1 << 14, 1) as usize,
+        compute_units,
         max_group_size: sane(first_dimension, max_group_size, max_group_size) as usize,
         max_allocation: sane(device.max_mem_alloc_size(), global_memory, global_memory / 4),
         global_memory,
@@ -112,6 +146,8 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
         parameter_bytes: sane(device.max_parameter_size(), 1 << 24, 1024).max(256) as usize,
         vector_width: if is_narrow { vector_width.min(8) } else { vector_width },
         exact_division: rounding & device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        is_integrated: device.host_unified_memory().unwrap_or(false),
+        cores: if counts_eus { compute_units.div_ceil(EUS_PER_CORE) } else { compute_units },
         extensions: text(device.extensions()),
         device,
     }
@@ -120,7 +156,7 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
 pub struct PlatformInfo {
     pub name: String,
     pub version: String,
-    /// The number of its usable devices, or the call that failed.
+    /// The number of its usable devices, or why it has none.
     pub devices: Result<usize, String>,
 }
 
@@ -131,7 +167,7 @@ pub struct Survey {
     pub rejected: Vec<String>,
     pub library: Option<String>,
     pub platforms: Vec<PlatformInfo>,
-    /// GPUs first.
+    /// GPUs first, and the most promising of those first.
     pub devices: Vec<DeviceInfo>,
     /// Why there is no device, and the cure.
     pub problem: Option<String>,
@@ -140,11 +176,19 @@ pub struct Survey {
 impl Survey {
     fn add(&mut self, platform: &Platform) {
         let ids = platform.get_devices(device::CL_DEVICE_TYPE_ALL).check("clGetDeviceIDs");
-        let devices = ids.map_err(|error| error.to_string()).map(|ids| {
-            let before = self.devices.len();
-            let usable = ids.into_iter().map(Device::new).filter(|d| d.available().unwrap_or(true));
-            self.devices.extend(usable.map(|device| describe(platform, device)));
-            self.devices.len() - before
+        let devices = ids.map_err(|error| error.to_string()).and_then(|ids| {
+            let present =
+                ids.into_iter().map(Device::new).filter(|d| d.available().unwrap_or(true));
+            let (usable, unusable): (Vec<_>, Vec<_>) = present
+                .map(|device| describe(platform, device))
+                .partition(|info| info.defect().is_none());
+            let count = usable.len();
+            self.devices.extend(usable);
+            unusable
+                .iter()
+                .find_map(DeviceInfo::defect)
+                .filter(|_| count == 0)
+                .map_or(Ok(count), Err)
         });
         let (name, version) = (text(platform.name()), text(platform.version()));
         self.platforms.push(PlatformInfo { name, version, devices });
@@ -159,7 +203,7 @@ impl Survey {
             .map_err(|error| without(&format!("it has no platform: {error}")))?;
         // A broken or empty platform must not hide the others.
         platforms.iter().for_each(|platform| self.add(platform));
-        self.devices.sort_by_key(|info| info.kind);
+        self.devices.sort_by_key(DeviceInfo::rank);
         if !self.devices.is_empty() {
             return Ok(());
         }

@@ -20,9 +20,9 @@ use crate::error::{Error, Result};
 pub use buffer::{Buffer, Mirror};
 pub use cache::Cache;
 pub use device::{DeviceInfo, DeviceType, devices, is_forked, survey};
-pub use pool::Pool;
+pub use pool::{Allocation, Pool};
 pub use program::{Compiler, Kernel};
-pub use queue::{Arg, Queue, Range, Stats, is_busy};
+pub use queue::{Arg, Options, Queue, Range, Stats, is_busy};
 
 trait Check<T> {
     /// Names the failed call and OpenCL's status.

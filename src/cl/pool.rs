@@ -1,8 +1,11 @@
 //! The pool that device memory returns to. The queue runs in order, so a block can be handed out
 //! again while earlier commands still use it.
 
+use std::collections::VecDeque;
+use std::fmt::Display;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use opencl3::memory::{self, CL_MEM_READ_WRITE};
 use parking_lot::Mutex;
@@ -11,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::arena::Arena;
 use super::ledger::Ledger;
 use super::owned::Owned;
-use super::{Buffer, Check, DeviceInfo};
+use super::{Buffer, Check, DeviceInfo, DeviceType};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::usage::Counted;
@@ -27,17 +30,49 @@ fn size_class(bytes: usize) -> usize {
     bytes.max(1).next_multiple_of(step)
 }
 
+/// A buffer of the driver's. The pool hands it from one owner to the next.
+pub struct Allocation {
+    memory: Owned,
+    pub(super) bytes: usize,
+    is_claimed: AtomicBool,
+}
+
+impl Allocation {
+    #[inline]
+    pub(super) fn handle(&self) -> opencl3::types::cl_mem {
+        self.memory.get()
+    }
+
+    /// Whether the driver is known to have found its memory.
+    #[inline]
+    pub fn is_claimed(&self) -> bool {
+        self.is_claimed.load(Relaxed)
+    }
+
+    pub(super) fn note_claim(&self) {
+        self.is_claimed.store(true, Relaxed);
+    }
+}
+
 #[derive(Default)]
 struct Blocks {
-    idle: FxHashMap<usize, Vec<Owned>>,
+    /// By size, each with the count of `returns` at which it came, the oldest first.
+    idle: FxHashMap<usize, VecDeque<(u64, Arc<Allocation>)>>,
+    returns: u64,
     arena: Option<Arena>,
     in_use: usize,
     pooled: usize,
 }
 
 impl Blocks {
-    fn empty(&mut self) {
-        (self.idle, self.pooled) = Default::default();
+    /// Gives back those that have been idle for longest, until at most `room` bytes are left.
+    #[inline]
+    fn shrink_to(&mut self, room: u64) {
+        while self.pooled as u64 > room {
+            let classes = self.idle.values_mut().filter(|class| !class.is_empty());
+            let oldest = classes.min_by_key(|class| class[0].0).and_then(VecDeque::pop_front);
+            self.pooled -= oldest.expect("the pooled bytes are somewhere").1.bytes;
+        }
     }
 }
 
@@ -53,28 +88,27 @@ pub struct Pool {
 /// Memory on loan from the pool.
 pub(super) struct Block {
     /// Taken only in `drop`.
-    memory: Option<Owned>,
+    allocation: Option<Arc<Allocation>>,
     pub pool: Arc<Pool>,
-    pub bytes: usize,
     _counted: Counted,
 }
 
 impl Block {
-    pub fn handle(&self) -> opencl3::types::cl_mem {
-        self.memory.as_ref().expect("a live block has memory").get()
+    #[inline]
+    pub fn allocation(&self) -> &Arc<Allocation> {
+        self.allocation.as_ref().expect("a live block has memory")
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let (blocks, bytes) = (&mut *self.pool.blocks.lock(), self.bytes);
+        let Some(allocation) = self.allocation.take() else { return };
+        let (blocks, bytes) = (&mut *self.pool.blocks.lock(), allocation.bytes);
+        blocks.shrink_to(MAX_POOLED_BYTES.min(self.pool.limit / 4).saturating_sub(bytes as u64));
         blocks.in_use -= bytes;
-        if (blocks.pooled + bytes) as u64 > MAX_POOLED_BYTES.min(self.pool.limit / 4) {
-            // The pool may be full of sizes that are no longer asked for.
-            blocks.empty();
-        }
         blocks.pooled += bytes;
-        blocks.idle.entry(bytes).or_default().extend(self.memory.take());
+        blocks.returns += 1;
+        blocks.idle.entry(bytes).or_default().push_back((blocks.returns, allocation));
     }
 }
 
@@ -103,47 +137,64 @@ impl Pool {
 
     /// Gives idle blocks back to the driver.
     pub fn empty(&self) {
-        self.blocks.lock().empty();
+        let blocks = &mut *self.blocks.lock();
+        (blocks.idle, blocks.pooled) = Default::default();
+    }
+
+    /// The most elements in one buffer.
+    pub fn largest(&self, dtype: DType) -> usize {
+        (self.info.max_allocation / dtype.bytes() as u64).min(MAX_ELEMENTS as u64) as usize
+    }
+
+    fn lack(&self, bytes: u128, reason: String) -> Error {
+        Error::OutOfMemory { place: self.info.name.clone(), bytes, reason }
+    }
+
+    /// The error for a driver that found no memory.
+    #[cold]
+    pub(super) fn refusal(&self, bytes: u128, cause: &impl Display) -> Error {
+        self.lack(bytes, format!("{cause}, with {} bytes in use", self.bytes_in_use()))
     }
 
     /// The contents are undefined.
     pub fn allocate(self: &Arc<Self>, dtype: DType, len: usize, capacity: usize) -> Result<Buffer> {
-        let wanted = capacity as u128 * dtype.bytes() as u128;
-        let refuse = |reason: String| Error::OutOfMemory {
-            place: self.info.name.clone(),
-            bytes: wanted,
-            reason,
-        };
-        let largest = self.info.max_allocation.min((MAX_ELEMENTS * dtype.bytes()) as u64);
-        if wanted > u128::from(largest) {
-            return Err(refuse(format!("one allocation can have at most {largest} bytes")));
+        let (wanted, largest) = (capacity as u128 * dtype.bytes() as u128, self.largest(dtype));
+        if capacity > largest {
+            let cause = match largest {
+                MAX_ELEMENTS => "kernels count elements in 31 bits",
+                _ => "the driver limits each tensor, however much memory is free",
+            };
+            let most = largest * dtype.bytes();
+            let reason = format!("{cause}, so one allocation can have at most {most} bytes");
+            return Err(self.lack(wanted, reason));
         }
-        let bytes = (size_class(wanted as usize) as u64).min(largest) as usize;
+        let bytes = size_class(wanted as usize).min(largest * dtype.bytes());
         super::profile::trace(format_args!("allocating {wanted} bytes"));
-        let memory = Some(self.take(bytes).map_err(refuse)?);
-        let block = Block { memory, pool: Arc::clone(self), bytes, _counted: Counted::new(bytes) };
+        let allocation = Some(self.take(bytes).map_err(|reason| self.lack(wanted, reason))?);
+        let block = Block { allocation, pool: Arc::clone(self), _counted: Counted::new(bytes) };
         Ok(Buffer::new(Some(block), dtype, len))
     }
 
-    fn take(&self, bytes: usize) -> std::result::Result<Owned, String> {
+    fn take(&self, bytes: usize) -> std::result::Result<Arc<Allocation>, String> {
         let blocks = &mut *self.blocks.lock();
-        let idle = blocks.idle.get_mut(&bytes).and_then(Vec::pop);
-        let memory = match idle.inspect(|_| blocks.pooled -= bytes) {
-            Some(memory) => memory,
-            None => self.create(blocks, bytes)?,
+        let idle = blocks.idle.get_mut(&bytes).and_then(VecDeque::pop_back);
+        let allocation = match idle.inspect(|_| blocks.pooled -= bytes) {
+            Some((_, allocation)) => allocation,
+            None => {
+                let is_claimed = (self.info.kind == DeviceType::Cpu).into();
+                Arc::new(Allocation { memory: self.create(blocks, bytes)?, bytes, is_claimed })
+            }
         };
         blocks.in_use += bytes;
-        Ok(memory)
+        Ok(allocation)
     }
 
     fn create(&self, blocks: &mut Blocks, bytes: usize) -> std::result::Result<Owned, String> {
         let in_use = blocks.in_use;
-        if (in_use + bytes) as u64 > self.limit {
+        let Some(room) = self.limit.checked_sub((in_use + bytes) as u64) else {
             return Err(format!("{in_use} of {} bytes are in use", self.limit));
-        }
-        if (in_use + blocks.pooled + bytes) as u64 > self.limit {
-            blocks.empty();
-        }
+        };
+        blocks.shrink_to(room);
         if let Some(arena) = &mut blocks.arena
             && let Some(memory) = arena.create_buffer(&self.context, bytes)
         {

@@ -25,7 +25,7 @@ pub(super) fn is_compiling() -> bool {
 }
 
 pub struct Kernel {
-    pub(super) kernel: Owned,
+    pub(super) kernel: Arc<Owned>,
     _program: Owned,
     /// Shown in errors and profiles.
     pub label: Arc<str>,
@@ -54,10 +54,12 @@ fn first_error(log: &str) -> Option<&str> {
 
 impl Compiler {
     pub(super) fn new(context: Arc<Owned>, info: &'static DeviceInfo) -> Self {
-        // Some drivers print warnings to the terminal.
+        // Some drivers print warnings to the terminal. `kernels/division.cl` reads the macro.
         let options = match info.exact_division {
             true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
-            false => c"-w",
+            // It divides with the processor's own instruction, whatever it reports.
+            false if info.is_pocl_cpu() => c"-w",
+            false => c"-w -D INEXACT_DIVISION",
         };
         Self { context, info, options, cache: Cache::open(), compiles: AtomicU64::new(0) }
     }
@@ -166,7 +168,7 @@ impl Compiler {
         let entry = CString::new(entry).unwrap_or_default();
         let raw = kernel::create_kernel(program.get(), &entry).check("clCreateKernel")?;
         // SAFETY: the new object is ours.
-        let kernel = unsafe { Owned::new(raw, kernel::release_kernel) };
+        let kernel = Arc::new(unsafe { Owned::new(raw, kernel::release_kernel) });
         let (device, wanted) = (self.info.device.id(), kernel::CL_KERNEL_WORK_GROUP_SIZE);
         let limit = kernel::get_kernel_work_group_info(raw, device, wanted).map_or(1, usize::from);
         let max_group_size = limit.clamp(1, self.info.max_group_size);

@@ -42,6 +42,20 @@ fn open(number: usize) -> Result<Arc<Device>> {
     Ok(device)
 }
 
+impl Device {
+    /// Call before a wait, so that no other device idles through it with commands unflushed.
+    pub(super) fn start_others(&self) {
+        let is_other = |other: &&Weak<Self>| !std::ptr::eq(other.as_ptr(), self);
+        let Some(open) = OPEN.try_lock().filter(|_| !cl::is_forked()) else { return };
+        let others: Vec<_> = open.iter().filter(is_other).filter_map(Weak::upgrade).collect();
+        drop(open);
+        // One that is locked has a thread to look after it. A failure marks its values as lost.
+        for mut stream in others.iter().filter_map(|other| other.stream.try_lock()) {
+            let _ = stream.queue.flush();
+        }
+    }
+}
+
 fn all() -> Result<&'static [DeviceInfo]> {
     cl::devices().map_err(|why| Error::NoDevice(why.into()))
 }
@@ -81,8 +95,18 @@ impl Devices {
 
     pub fn set_current(&self, number: i64) -> Result<()> {
         self.info(number)?;
-        self.current.set(Some(number as usize));
-        Ok(())
+        let before = self.current.replace(Some(number as usize));
+        // The device that the script turns from should work meanwhile.
+        let is_left = |device: &&Arc<Device>| {
+            Some(device.number) == before && device.number != number as usize && !cl::is_forked()
+        };
+        self.used().iter().find(is_left).map_or(Ok(()), |device| device.flush())
+    }
+
+    /// Waits for those that this state has used, which all work meanwhile.
+    pub fn synchronize(&self) -> Result<()> {
+        self.used().iter().try_for_each(|device| device.flush())?;
+        self.used().iter().try_for_each(|device| device.synchronize())
     }
 
     /// Those that this state has used.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::tape::{Access, Mode};
-use super::{Array, Device};
+use super::{Array, Device, Stream};
 use crate::cl::Buffer;
 use crate::dtype::DType;
 use crate::error::{Error, Result};
@@ -40,6 +40,20 @@ impl Fault {
     }
 }
 
+/// A read of the word. It shares the wait of the call that raises the fault.
+pub(super) struct Inquiry {
+    word: Arc<Buffer>,
+    version: u64,
+    code: Arc<Memory>,
+}
+
+impl Inquiry {
+    pub fn send(&self, device: &Device, stream: &mut Stream) -> Result<()> {
+        stream.prepare_read(device, Array::new(&self.word, &Layout::run(0, 1)))?;
+        stream.queue.start_read(&self.word, &self.code)
+    }
+}
+
 impl Device {
     pub fn fault(&self, op: &'static str, cause: &'static str, possible: bool) -> Result<Fault> {
         let layout = Layout::run(0, 1);
@@ -70,20 +84,20 @@ impl Device {
         Ok(faults.word.clone().unwrap_or(word))
     }
 
+    /// None if no kernel can have written the word since it was last read.
     #[inline]
-    pub(super) fn report_faults(&self) -> Result<()> {
+    pub(super) fn inquiry(&self) -> Result<Option<Inquiry>> {
         let faults = self.faults.lock();
         let suspect =
             |word: &&Arc<Buffer>| word.version() != faults.clean_version && !word.is_lost();
-        let word = faults.word.as_ref().filter(suspect).cloned();
+        let Some(word) = faults.word.as_ref().filter(suspect).cloned() else { return Ok(None) };
         drop(faults);
-        word.map_or(Ok(()), |word| self.examine(&word))
+        let code = Arc::new(Memory::zeroed(DType::Int, 1)?);
+        Ok(Some(Inquiry { version: word.version(), word, code }))
     }
 
-    fn examine(&self, word: &Arc<Buffer>) -> Result<()> {
-        let (version, layout) = (word.version(), Layout::run(0, 1));
-        let code = Memory::zeroed(DType::Int, 1)?;
-        self.read(Array::new(word, &layout), host::Array::new(&code, &layout), None)?;
+    /// Raises what the inquiry found. The queue must have drained since it was sent.
+    pub(super) fn conclude(&self, Inquiry { version, code, .. }: Inquiry) -> Result<()> {
         let faults = &mut *self.faults.lock();
         let Some(index) = (code.get(0) as usize).checked_sub(1) else {
             faults.clean_version = version;

@@ -4,6 +4,7 @@ mod chunks;
 mod devices;
 mod fault;
 pub mod kernel;
+mod memory;
 pub mod profile;
 pub mod settings;
 pub mod tape;
@@ -17,11 +18,10 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::cl::{self, Buffer, Compiler, DeviceInfo, Pool, Queue};
+use crate::cl::{self, Buffer, Compiler, DeviceInfo, DeviceType, Options, Pool, Queue};
 use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
 use crate::layout::Layout;
-use crate::usage;
 pub use chunks::Chunks;
 pub use devices::Devices;
 pub use fault::Fault;
@@ -95,7 +95,10 @@ impl Device {
         if let Some(name) = &settings.gemm_tiles {
             tunings[0].force_tiles(info, name)?;
         }
-        let (queue, pool, compiler) = Queue::open(info, settings.memory_limit)?;
+        let Settings { memory_limit, launch_limit, .. } = *settings;
+        let stages = info.kind != DeviceType::Cpu || tunings[0].family == Family::Gpu;
+        let (queue, pool, compiler) =
+            Queue::open(info, Options { memory_limit, launch_limit, stages })?;
         Ok(Self {
             number,
             info,
@@ -144,54 +147,26 @@ impl Device {
         }
     }
 
-    /// `len` elements, with room for `capacity`. May run Lua's collector. The contents are undefined.
-    pub fn allocate(&self, dtype: DType, len: usize, capacity: usize) -> Result<Arc<Buffer>> {
-        self.expect_support(dtype)?;
-        usage::collect_if_due();
-        self.allocate_if_free(dtype, len, capacity).or_else(|_| {
-            self.empty_cache()?;
-            self.allocate_if_free(dtype, len, capacity)
-        })
-    }
-
-    /// As `allocate`, but makes no room.
-    pub fn allocate_if_free(
-        &self,
-        dtype: DType,
-        len: usize,
-        capacity: usize,
-    ) -> Result<Arc<Buffer>> {
-        expect_own_process()?;
-        self.pool.allocate(dtype, len, capacity).map(Arc::new)
-    }
-
-    /// Gives back to the driver all memory that no reachable tensor holds.
-    pub fn empty_cache(&self) -> Result<()> {
-        // The tape holds buffers too.
-        self.flush()?;
-        self.states.lock().iter().for_each(|state| state.release_memory());
-        usage::collect();
-        self.finish()?;
-        self.pool.empty();
-        Ok(())
-    }
-
-    pub fn memory_limit(&self) -> u64 {
-        self.pool.limit()
-    }
-
     /// Sends the whole tape, and waits for it.
     pub fn finish(&self) -> Result<()> {
         self.flush()?;
+        self.start_others();
         self.stream()?.queue.finish()
     }
 
-    /// As `finish`, and raises what the kernels found. It also waits for compiles, so that what is
-    /// timed or counted afterwards does not depend on them.
+    /// As `finish`, and raises what the kernels found.
+    fn drain(&self) -> Result<()> {
+        self.flush()?;
+        let Some(inquiry) = self.inquiry()? else { return self.finish() };
+        self.transferring(|stream| inquiry.send(self, stream))?;
+        self.finish().and_then(|()| self.conclude(inquiry))
+    }
+
+    /// As `drain`. It also waits for compiles, so that what is timed or counted afterwards does not
+    /// depend on them.
     pub fn synchronize(&self) -> Result<()> {
-        self.finish()?;
-        self.kernels.wait_for_builds()?;
-        self.report_faults()
+        self.drain()?;
+        self.kernels.wait_for_builds()
     }
 
     pub fn stats(&self) -> Result<Stats> {

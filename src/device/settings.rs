@@ -30,6 +30,7 @@ pub struct Settings {
     /// As `Tiles::describe` spells them.
     pub gemm_tiles: Option<String>,
     pub memory_limit: Option<u64>,
+    pub launch_limit: Option<u64>,
     pub quiet: bool,
 }
 
@@ -85,11 +86,15 @@ impl Settings {
         let memory_limit = parsed("CLTORCH_MEMORY_LIMIT_MB", "a positive whole number", |text| {
             text.parse::<u64>().ok().filter(|&mb| mb > 0).map(|mb| mb.saturating_mul(1 << 20))
         })?;
+        let launch_limit = parsed("CLTORCH_LAUNCH_LIMIT", "a number from 1 up", |text| {
+            text.parse::<f64>().ok().filter(|&work| work >= 1.0).map(|work| work as u64)
+        })?;
         Ok(Self {
             fusion: fusion.unwrap_or(Fusion::Recurring),
             family,
             gemm_tiles: variable("CLTORCH_GEMM_TILES"),
             memory_limit,
+            launch_limit,
             quiet: variable("CLTORCH_QUIET").is_some_and(|value| value != "0"),
         })
     }

@@ -1,9 +1,10 @@
 //! Copies between the host and a device.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::tape::{Access, Flush, Mode, Step, Work};
-use super::{Array, Device};
+use super::{Array, Device, Stream};
 use crate::cl::Mirror;
 use crate::error::Result;
 use crate::host::{self, Memory};
@@ -55,32 +56,45 @@ impl Array<'_> {
 }
 
 impl Device {
-    /// `out` is contiguous. The source may change as soon as this returns. Only large uploads wait.
+    /// `out` is contiguous. The source may change as soon as this returns. Only a large upload to a
+    /// CPU waits.
     pub fn upload(&self, out: Array, source: host::Array) -> Result<()> {
-        if is_direct(source, out) {
+        let count = out.layout.count();
+        // Pinned memory takes the place of a copy in the buffer's type.
+        let is_run = count > MAX_MIRRORED && source.layout.is_contiguous();
+        if is_direct(source, out) || (is_run && self.stream()?.queue.is_staging()) {
             return self.upload_directly(out, source);
         }
-        let count = out.layout.count();
         self.write(out.buffer, out.layout.offset(), count, |memory, at| {
             host::copy(host::Array::new(memory, &Layout::run(at, count)), source);
         })
     }
 
     fn upload_directly(&self, out: Array, source: host::Array) -> Result<()> {
-        let stream = &mut *self.stream()?;
-        // Ctrl-C must come before the step, which may take the place of an earlier one.
-        stream.queue.shorten()?;
-        stream.append(self, transfer(out, Mode::Write), 0)?;
-        let sent = stream.send(self, Flush::Due);
-        let written =
-            sent.and_then(|()| stream.queue.write_now(out.buffer, out.layout.offset(), source));
-        written.inspect_err(|_| out.buffer.mark_lost())
+        let has_begun = Cell::new(false);
+        let written = self.transferring(|stream| {
+            if !stream.queue.is_staging() {
+                // Ctrl-C must come before the step, which may take the place of an earlier one.
+                stream.queue.shorten()?;
+            }
+            stream.append(self, transfer(out, Mode::Write), 0)?;
+            has_begun.set(true);
+            stream.send(self, Flush::Due)?;
+            stream.queue.write_now(out.buffer, out.layout.offset(), source)?;
+            // A wait on the way may have closed the batch in which the step was sent.
+            out.buffer.note_queued_write(false);
+            Ok(())
+        });
+        if written.is_err() && has_begun.get() {
+            out.buffer.mark_lost();
+        }
+        written.and_then(|()| self.stream()?.queue.pace())
     }
 
     /// `source` is contiguous, or `is_read_as_mirror`.
     pub fn download(&self, out: host::Array, source: Array) -> Result<()> {
         if is_direct(out, source) {
-            self.report_faults_after(source)?;
+            self.expect_intact(source)?;
             return self.read(source, out, None);
         }
         let Mirror { offset, memory } = self.fetch(source)?;
@@ -92,9 +106,9 @@ impl Device {
     /// A host copy of a run that holds the cells.
     #[inline]
     pub fn fetch(&self, source: Array) -> Result<Mirror> {
-        self.report_faults_after(source)?;
+        self.expect_intact(source)?;
         if let Some(mirror) = source.mirror() {
-            return Ok(mirror);
+            return self.inquiry()?.map_or(Ok(()), |_| self.drain()).map(|()| mirror);
         }
         let (offset, end) = source.run_to_fetch();
         let memory = Arc::new(Memory::zeroed(source.buffer.dtype(), end - offset)?);
@@ -105,29 +119,37 @@ impl Device {
         Ok(copy)
     }
 
+    /// A step on the tape may yet restore lost values.
     #[inline]
-    fn report_faults_after(&self, source: Array) -> Result<()> {
+    fn expect_intact(&self, source: Array) -> Result<()> {
         if source.buffer.is_lost() {
             self.flush()?;
             source.buffer.expect_intact()?;
         }
-        self.report_faults()
+        Ok(())
     }
 
     /// Both sides are contiguous, and of one type. The buffer gets `mirror` before anyone can write it.
-    pub(super) fn read(
-        &self,
-        source: Array,
-        out: host::Array,
-        mirror: Option<Mirror>,
-    ) -> Result<()> {
-        let stream = &mut *self.stream()?;
-        stream.append(self, transfer(source, Mode::Read), 0)?;
-        stream.send(self, Flush::Due)?;
+    fn read(&self, source: Array, out: host::Array, mirror: Option<Mirror>) -> Result<()> {
+        self.start_others();
+        let inquiry = self.inquiry()?;
+        self.transferring(|stream| {
+            stream.prepare_read(self, source)?;
+            inquiry.iter().try_for_each(|inquiry| inquiry.send(self, stream))?;
+            stream.queue.read(source.buffer, source.layout.offset(), out)?;
+            source.buffer.set_mirror(mirror.clone());
+            Ok(())
+        })?;
+        inquiry.map_or(Ok(()), |inquiry| self.conclude(inquiry))
+    }
+}
+
+impl Stream {
+    /// Sends the steps that write these cells, and sees to it that the read will not take long.
+    pub(super) fn prepare_read(&mut self, device: &Device, source: Array) -> Result<()> {
+        self.append(device, transfer(source, Mode::Read), 0)?;
+        self.send(device, Flush::Due)?;
         source.buffer.expect_intact()?;
-        stream.queue.shorten()?;
-        stream.queue.read(source.buffer, source.layout.offset(), out)?;
-        source.buffer.set_mirror(mirror);
-        Ok(())
+        self.queue.shorten()
     }
 }

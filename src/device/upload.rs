@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::kernel::{AnyType, Constant, Tasks, kernel};
 use super::tape::{Access, GATHER_WRITES, Mode, Step, Work};
-use super::{Array, Device, MAX_MIRRORED};
+use super::{Array, Device, MAX_MIRRORED, Stream};
 use crate::cl::{Buffer, Mirror, Queue};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -140,9 +140,20 @@ impl Device {
         fill: impl Fn(&Memory, usize),
     ) -> Result<()> {
         usage::collect_if_due();
-        let stream = &mut *self.stream()?;
+        self.sending(|stream| stream.write(self, (buffer, offset, count), fill))
+    }
+}
+
+impl Stream {
+    #[inline]
+    fn write(
+        &mut self,
+        device: &Device,
+        (buffer, offset, count): (&Arc<Buffer>, usize, usize),
+        fill: impl Fn(&Memory, usize),
+    ) -> Result<()> {
         let old = buffer.mirror(offset, offset + count).filter(|old| old.memory.len() > count);
-        let gathered = (stream.tape.last_uploads().take(MAX_OPEN))
+        let gathered = (self.tape.last_uploads().take(MAX_OPEN))
             .find(|(_, access)| Arc::ptr_eq(&access.buffer, buffer))
             .filter(|_| GATHER_WRITES.is_on() && !buffer.is_lost())
             .and_then(|(upload, access)| {
@@ -157,10 +168,10 @@ impl Device {
             own = (count <= MAX_MIRRORED).then(|| Mirror { offset, memory: Arc::clone(&memory) });
             let access = Access::new(Array::new(buffer, &Layout::run(offset, count)), Mode::Write);
             let step = Step::new(Work::Upload(Box::new(Upload::new(memory))), lower, [access]);
-            stream.append(self, step, 0)?;
+            self.append(device, step, 0)?;
         }
         buffer.set_mirror(old.and_then(|old| patched(old, offset, &fill)).or(own));
-        stream.tape.count_work(16 * count as u64, false);
-        stream.flush_if_full(self)
+        self.tape.count_work(16 * count as u64, false);
+        self.flush_if_full(device)
     }
 }

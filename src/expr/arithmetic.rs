@@ -28,9 +28,9 @@ elementwise! { "arithmetic":
     ABS "abs" (a) = a.abs(), "magnitude(a)", int: a.wrapping_abs(), lua: ["abs" UNARY];
     SIGN "sign" (a) = truth::<Scalar>(a > 0.0) - truth::<Scalar>(a < 0.0),
         "a > ZERO ? ONE : (a < ZERO ? -ONE : ZERO)", int: a.signum(), lua: ["sign" UNARY];
-    SQRT "sqrt" (a) = a.sqrt(), "sqrt(a)", on: POSITIVE, lua: ["sqrt" UNARY];
-    RSQRT "rsqrt" (a) = 1.0 / a.sqrt(), "ONE / sqrt(a)", on: POSITIVE, lua: ["rsqrt" UNARY];
-    INVERSE "cinv" (a) = 1.0 / a, "ONE / a", lua: ["cinv" UNARY];
+    SQRT "sqrt" (a) = a.sqrt(), "square_root(a)", on: POSITIVE, lua: ["sqrt" UNARY];
+    RSQRT "rsqrt" (a) = 1.0 / a.sqrt(), "divided(ONE, square_root(a))", on: POSITIVE, lua: ["rsqrt" UNARY];
+    INVERSE "cinv" (a) = 1.0 / a, "divided(ONE, a)", lua: ["cinv" UNARY];
     CEIL "ceil" (a) = a.ceil(), "ceil(a)", int: a => "a", lua: ["ceil" UNARY];
     FLOOR "floor" (a) = a.floor(), "floor(a)", int: a => "a", lua: ["floor" UNARY];
     ROUND "round" (a) = a.round(), "round(a)", int: a => "a", lua: ["round" UNARY];
@@ -43,9 +43,9 @@ elementwise! { "arithmetic":
         lua: ["csub" BY_NUMBER, "csub" BY_TENSOR];
     MUL "mul" (a, b) = a * b, "a * b", int: a.wrapping_mul(b),
         lua: ["mul" BY_NUMBER, "cmul" BY_TENSOR];
-    DIV "div" (a, b) = a / b, "a / b", int: quotient(a, b) => "quotient(a, b)",
+    DIV "div" (a, b) = a / b, "divided(a, b)", int: quotient(a, b) => "quotient(a, b)",
         lua: ["div" BY_NUMBER, "cdiv" BY_TENSOR];
-    REMAINDER "remainder" (a, b) = a - b * (a / b).floor(), "a - b * floor(a / b)",
+    REMAINDER "remainder" (a, b) = a - b * (a / b).floor(), "a - b * floor(divided(a, b))",
         int: floored_remainder(a, b) => "floored_remainder(a, b)",
         lua: ["remainder" BY_NUMBER, "cremainder" BY_TENSOR];
     MAX "max" (a, b) = if a > b { a } else { b }, "a > b ? a : b", int: a.max(b),
@@ -53,7 +53,7 @@ elementwise! { "arithmetic":
     MIN "min" (a, b) = if a < b { a } else { b }, "a < b ? a : b", int: a.min(b),
         lua: ["cmin" BY_NUMBER, "cmin" BY_TENSOR];
     CUBE "cube" (a) = a * a * a, "a * a * a", int: a.wrapping_pow(3);
-    INVERSE_SQUARE "inverseSquare" (a) = 1.0 / (a * a), "ONE / (a * a)";
+    INVERSE_SQUARE "inverseSquare" (a) = 1.0 / (a * a), "divided(ONE, a * a)";
 
     AND "bitand" (a, b), int: a & b => "a & b", lua: ["bitand" BY_NUMBER, "cbitand" BY_TENSOR];
     OR "bitor" (a, b), int: a | b => "a | b", lua: ["bitor" BY_NUMBER, "cbitor" BY_TENSOR];
@@ -66,7 +66,7 @@ elementwise! { "arithmetic":
     ADDCMUL "addcmul" (a, b, c, d) = a + b * c * d, "a + b * c * d",
         int: a.wrapping_add(b.wrapping_mul(c).wrapping_mul(d)),
         lua: ["addcmul" ["out src x=1 T T"]];
-    ADDCDIV "addcdiv" (a, b, c, d) = a + b * c / d, "a + b * c / d",
+    ADDCDIV "addcdiv" (a, b, c, d) = a + b * c / d, "a + divided(b * c, d)",
         int: a.wrapping_add(quotient(b.wrapping_mul(c), d)) => "a + quotient(b * c, d)",
         lua: ["addcdiv" ["out src x=1 T T"]];
     PRODUCT "product" (a, b, c) = a * b * c, "a * b * c", int: a.wrapping_mul(b).wrapping_mul(c);

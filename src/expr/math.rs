@@ -44,11 +44,11 @@ elementwise! { "math":
     FMOD "fmod" (a, b) = a % b, "modulo(a, b)",
         int: truncated_remainder(a, b) => "truncated_remainder(a, b)",
         lua: ["fmod|mod" BY_NUMBER, "cfmod|cmod" BY_TENSOR];
-    SHIFT_LEFT "lshift" (a, b) = a * b.exp2(), "a * exp2(b)",
+    SHIFT_LEFT "lshift" (a, b) = a * b.exp2(), "a * two_to_the(b)",
         int: u32::try_from(b).ok().and_then(|by| a.checked_shl(by)).unwrap_or(0)
             => "b >= 0 && b < 64 ? a << b : ZERO",
         lua: ["lshift" BY_NUMBER, "clshift" BY_TENSOR];
     /// `c` is the element type's number of bits.
-    SHIFT_RIGHT "rshift" (a, b, _c) = a / b.exp2(), "a / exp2(b)",
+    SHIFT_RIGHT "rshift" (a, b, _c) = a / b.exp2(), "divided(a, two_to_the(b))",
         int: shift_right(a, b, _c) => "shift_right(a, b, c)";
 }

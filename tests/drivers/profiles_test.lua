@@ -24,7 +24,7 @@ test('the laptop refuses what it lacks, and the errors say why', function()
       assert(x:sum() == 3)
     ]]
   )
-  check.matches(output, 'for 268435460 bytes: one allocation can have at most 268435456 bytes\n')
+  check.matches(output, 'for 268435460 bytes: the driver limits each tensor.* 268435456 bytes\n')
   check.matches(output, 'does not build on Laptop GPU of 2012: .*CL_BUILD_PROGRAM_FAILURE %(%-11%)')
 end)
 

@@ -1,40 +1,52 @@
 //! One in-order command queue.
 
 mod arguments;
+mod backlog;
+mod events;
 mod exit;
+mod launch;
+mod staging;
 mod timing;
 mod transfers;
 mod waits;
 
+use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
 
 use opencl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
 use opencl3::context::context;
-use opencl3::error_codes::CL_MEM_OBJECT_ALLOCATION_FAILURE;
-use opencl3::event;
+use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
 use super::owned::Owned;
-use super::profile::{self, Section, Switch};
-use super::{Check, Compiler, DeviceInfo, Kernel, Pool};
-use crate::error::{Error, Result};
+use super::profile::{self, Switch};
+use super::{Check, Compiler, DeviceInfo, Pool};
+use crate::error::Result;
 use crate::host::Memory;
 pub use arguments::Arg;
+use backlog::Backlog;
+use events::{Event, adopt};
 pub use exit::is_busy;
+use launch::Pieces;
+pub use launch::Range;
+use staging::Staging;
 use timing::Timed;
 use waits::Lead;
 
-/// Commands between flushes, which make a GPU start on them.
-const FLUSH_EVERY: u64 = 16;
+/// A GPU starts on commands only when they are flushed, and a flush costs as much as a few launches.
+/// So it comes after this many commands, or after multiply-adds for each core that take longer.
+const FLUSH_COMMANDS: u64 = 16;
+const FLUSH_WORK_PER_CORE: u64 = 1 << 22;
 
-type Event = Owned;
+type Status<T> = std::result::Result<T, cl_int>;
 
-/// `groups` work-groups of `group_size` work-items, in one dimension.
-#[derive(Debug, Clone, Copy)]
-pub struct Range {
-    pub groups: usize,
-    pub group_size: usize,
+pub struct Options {
+    pub memory_limit: Option<u64>,
+    /// The most multiply-adds in one launch, in place of the device's own.
+    pub launch_limit: Option<u64>,
+    /// Whether uploads go through pinned memory.
+    pub stages: bool,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -54,12 +66,18 @@ pub struct Queue {
     /// Whether `queue` times its commands. Some drivers charge each launch for that.
     profiled: bool,
     timed: Vec<Timed>,
-    /// What non-blocking writes still read from.
+    /// The host memory that non-blocking transfers still use.
     staged: Vec<Arc<Memory>>,
     staged_bytes: usize,
+    staging: Option<Staging>,
     /// With its bytes.
     scratch: Option<(Owned, usize)>,
-    commands: u64,
+    pieces: Pieces,
+    /// The commands, and their work, since the last flush.
+    unflushed: (u64, u64),
+    /// The events of commands that are not known to have succeeded, in order.
+    unchecked: VecDeque<Arc<Event>>,
+    backlog: Backlog,
     lead: Lead,
     pub stats: Stats,
 }
@@ -84,7 +102,7 @@ impl Queue {
     /// Opens a device.
     pub fn open(
         info: &'static DeviceInfo,
-        memory_limit: Option<u64>,
+        Options { memory_limit, launch_limit, stages }: Options,
     ) -> Result<(Self, Arc<Pool>, Compiler)> {
         let (context, profiled) = (Arc::new(create_context(info)?), Switch::Profiling.is_on());
         let pool = Arc::new(Pool::new(Arc::clone(&context), info, memory_limit));
@@ -97,48 +115,42 @@ impl Queue {
             timed: Vec::new(),
             staged: Vec::new(),
             staged_bytes: 0,
+            staging: stages.then(|| Staging::new(pool.limit(), info.is_integrated)),
             scratch: None,
-            commands: 0,
+            pieces: Pieces::new(info, launch_limit),
+            unflushed: (0, 0),
+            unchecked: VecDeque::new(),
+            backlog: Backlog::default(),
             lead: Lead::new(info),
             stats: Stats::default(),
         };
         Ok((queue, pool, Compiler::new(context, info)))
     }
 
-    /// Queues a command. Many GPUs find memory for a buffer only at its first use; when they cannot,
-    /// finished work and the pool give theirs back, and the command gets a second try.
+    /// As `check`, and tells a lack of memory for about `bytes` from other failures.
+    #[inline]
+    fn checked<T>(&self, outcome: Status<T>, call: &'static str, bytes: usize) -> Result<T> {
+        let is_short =
+            matches!(outcome, Err(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY));
+        outcome.check(call).map_err(|error| match is_short {
+            true => self.pool.refusal(bytes as u128, &error),
+            false => error,
+        })
+    }
+
+    /// Queues a command, whose buffers hold `bytes`.
     fn submit(
         &mut self,
         call: &'static str,
         label: &str,
         bytes: usize,
-        enqueue: impl Fn(cl_command_queue) -> std::result::Result<cl_event, cl_int>,
+        enqueue: impl FnOnce(cl_command_queue) -> Status<cl_event>,
     ) -> Result<Arc<Event>> {
         let queued = self.profiled.then(std::time::Instant::now);
-        let mut outcome = enqueue(self.queue.get());
-        if outcome == Err(CL_MEM_OBJECT_ALLOCATION_FAILURE) {
-            self.finish()?;
-            self.pool.empty();
-            outcome = enqueue(self.queue.get());
-        }
-        let event = match outcome.check(call) {
-            // SAFETY: the new event is ours.
-            Ok(raw) => Arc::new(unsafe { Owned::new(raw, event::release_event) }),
-            Err(error) if outcome == Err(CL_MEM_OBJECT_ALLOCATION_FAILURE) => {
-                let reason = format!("{error}, with {} bytes in use", self.pool.bytes_in_use());
-                let (place, bytes) = (self.info.name.clone(), bytes as u128);
-                return Err(Error::OutOfMemory { place, bytes, reason });
-            }
-            Err(error) => return Err(error),
-        };
+        let event = adopt(self.checked(enqueue(self.queue.get()), call, bytes)?);
         self.timed.extend(queued.map(|queued| Timed::new(label, &event, queued)));
+        self.unchecked.push_back(Arc::clone(&event));
         Ok(event)
-    }
-
-    /// Passes on the outcome of a call that runs queued work. After a failure nothing that the work
-    /// wrote can be trusted.
-    fn awaited<T>(&self, outcome: Result<T>) -> Result<T> {
-        outcome.inspect_err(|_| self.pool.ledger.close_batch(false))
     }
 
     /// Whether anyone will see the label of a launch.
@@ -147,47 +159,22 @@ impl Queue {
         self.profiled || profile::is_watching()
     }
 
-    /// Profiles show `label`. `work` is in multiply-adds, or None if nobody can tell.
-    pub fn launch<'a>(
-        &mut self,
-        label: &str,
-        kernel: &Kernel,
-        (range, work): (Range, Option<u64>),
-        args: impl Iterator<Item = Arg<'a>>,
-    ) -> Result<()> {
-        let watched = profile::is_watching();
-        let detail = (watched && Switch::Detail.is_on()).then(|| format!("(launching {label})"));
-        let _section = detail.as_deref().and_then(Section::open);
-        let (mut bytes, mut table) = (0, None);
-        for (index, arg) in (0..).zip(args) {
-            self.set_arg(kernel, (index, arg), &mut table)?;
-            if let Arg::Buffer(buffer) = arg {
-                bytes += buffer.len() * buffer.dtype().bytes();
-            }
-        }
-        let global = range.groups * range.group_size;
-        // SAFETY: the sizes outlive the call, and the driver has copied the arguments. Kernels
-        // stay inside the layouts they are given, which were checked against their buffers.
-        let enqueue = |queue| unsafe {
-            let (kernel, local) = (kernel.kernel.get(), &range.group_size);
-            let (offset, waits) = (ptr::null(), ptr::null());
-            command_queue::enqueue_nd_range_kernel(
-                queue, kernel, 1, offset, &global, local, 0, waits,
-            )
-        };
-        let event = self.submit("clEnqueueNDRangeKernel", label, bytes, enqueue)?;
-        self.stats.launches += 1;
-        kernel.has_run.store(true, std::sync::atomic::Ordering::Relaxed);
-        self.queued(event, work)
-    }
-
+    /// Call after submitting a command that does not block.
     fn queued(&mut self, event: Arc<Event>, work: Option<u64>) -> Result<()> {
         self.lead.add(event, work);
-        self.commands += 1;
-        if self.commands.is_multiple_of(FLUSH_EVERY) {
-            self.awaited(command_queue::flush(self.queue.get()).check("clFlush"))?;
+        let (commands, gathered) = self.unflushed;
+        self.unflushed = (commands + 1, gathered.saturating_add(work.unwrap_or(u64::MAX)));
+        let is_due = self.unflushed.0 >= FLUSH_COMMANDS
+            || self.unflushed.1 >= FLUSH_WORK_PER_CORE * self.info.cores() as u64;
+        if is_due { self.flush() } else { Ok(()) }
+    }
+
+    /// Makes the device start on what is queued.
+    pub fn flush(&mut self) -> Result<()> {
+        match std::mem::take(&mut self.unflushed) {
+            (0, _) => Ok(()),
+            _ => self.awaited(command_queue::flush(self.queue.get()).check("clFlush")),
         }
-        Ok(())
     }
 }
 
@@ -195,7 +182,8 @@ impl Drop for Queue {
     fn drop(&mut self) {
         if !exit::winds_down(&self.queue) {
             // The driver may still read them, and the process must know of the queue when it ends.
-            std::mem::forget((std::mem::take(&mut self.staged), Arc::clone(&self.queue)));
+            let memory = (std::mem::take(&mut self.staged), self.staging.take());
+            std::mem::forget((memory, Arc::clone(&self.queue)));
         }
     }
 }

@@ -39,6 +39,8 @@ impl Queue {
         // The device has a clock of its own. Queueing is the one moment that both clocks see, and
         // one offset for all keeps the commands in order.
         let mut origin = None;
+        // Apple's own GPUs count in ticks of the system's clock, where OpenCL asks for nanoseconds.
+        let (nanoseconds, ticks) = if self.info.vendor == "Apple" { (125, 3) } else { (1, 1) };
         for Timed { label, event, queued } in self.timed.drain(..) {
             let time = |moment| event::get_event_profiling_info(event.get(), moment).map(u64::from);
             let (Ok(device_queued), Ok(start), Ok(end)) = (
@@ -49,7 +51,9 @@ impl Queue {
                 continue;
             };
             let (host_origin, device_origin) = *origin.get_or_insert((queued, device_queued));
-            let between = |from: u64, to: u64| Duration::from_nanos(to.saturating_sub(from));
+            let between = |from: u64, to: u64| {
+                Duration::from_nanos(to.saturating_sub(from).saturating_mul(nanoseconds) / ticks)
+            };
             let (track, length) = (Some(self.info.name.as_str()), between(start, end));
             Span { track, label, start: host_origin + between(device_origin, start), length }
                 .record();

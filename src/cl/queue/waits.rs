@@ -109,8 +109,12 @@ impl Queue {
     }
 
     /// Notes that everything queued so far has finished.
-    pub(super) fn drained(&mut self) {
-        self.pool.ledger.close_batch(true);
+    pub(super) fn drained(&mut self) -> Result<()> {
+        let checked = self.check_events();
+        if checked.is_ok() && !self.is_stalled() {
+            self.pool.ledger.close_batch(true);
+        }
+        self.unflushed = (0, 0);
         self.stats.waits += 1;
         self.staged.clear();
         self.staged_bytes = 0;
@@ -118,10 +122,19 @@ impl Queue {
         if self.profiled {
             self.record_timed();
         }
+        checked
+    }
+
+    /// Waits for the commands that the driver has.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        self.drain().and_then(|()| self.drained())
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        self.drain().map(|()| self.drained())
+        if self.is_stalled() {
+            self.resume()?;
+        }
+        self.settle()
     }
 
     /// Lets the device catch up if the host is too far ahead. Call it after some commands.
@@ -131,14 +144,17 @@ impl Queue {
             || self.staged_bytes > MAX_STAGED_BYTES
             || (Switch::AddFinish.is_on() && self.lead.open.last.is_some())
         {
-            return self.finish();
+            return self.settle();
         }
         if self.lead.open.work < self.lead.budget {
             return Ok(());
         }
         if let Some(milestone) = self.lead.earlier.last.clone() {
             self.stats.pauses += 1;
+            // Not every driver starts the commands behind the one that is awaited.
+            self.flush()?;
             self.wait(move || event::wait_for_events(&[milestone.get()]).check("clWaitForEvents"))?;
+            self.check_events()?;
         }
         self.lead.earlier = std::mem::take(&mut self.lead.open);
         Ok(())

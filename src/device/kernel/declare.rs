@@ -4,7 +4,11 @@ use super::{Define, Field, MAX_AXES, Spec, Visitor, macros};
 use crate::device::Tuning;
 use crate::dtype::DType;
 
-const COMMON: &str = include_str!("../../../kernels/common.cl");
+const COMMON: &str = concat!(
+    include_str!("../../../kernels/pieces.cl"),
+    include_str!("../../../kernels/common.cl"),
+    include_str!("../../../kernels/division.cl"),
+);
 
 #[derive(Default)]
 pub struct Declarations {

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use super::{Effort, Encoder, Spec, declare};
 use crate::cl::{Arg, Buffer, Kernel, Queue, Range};
 use crate::device::tape::{Access, ELEMENT_WORK, Step, Work};
-use crate::device::{Device, Tuning};
+use crate::device::{Device, Family, Tuning};
 use crate::dtype::DType;
 use crate::error::Result;
+
+/// Most GPUs take at least this much longer over doubles than over floats.
+const DOUBLE_COST: u64 = 16;
 
 /// How a launch is cut up. A `cost` is a task's work, in simple steps on one element.
 #[derive(Clone, Copy)]
@@ -62,7 +65,7 @@ impl Slot {
         buffer: impl FnOnce(usize) -> &'a Buffer,
     ) -> Arg<'a> {
         match self {
-            Self::Buffer(place) => Arg::Buffer(buffer(place as usize)),
+            Self::Buffer(place) => Arg::Buffer(buffer(place as usize).allocation()),
             Self::Bytes(start, end) => Arg::Bytes(&bytes[start as usize..end as usize]),
             Self::Local(bytes) => Arg::Local(bytes as usize),
             Self::Null => Arg::Null,
@@ -102,6 +105,8 @@ pub struct Launch<'v> {
     kernel: Arc<Kernel>,
     range: Range,
     work: u64,
+    /// The work, as the queue should count it.
+    load: u64,
     encoder: Encoder<'v>,
 }
 
@@ -111,7 +116,9 @@ impl<'v> Launch<'v> {
         let (range, first_words, work) = tasks.cut(tuning, &kernel);
         let first_words = first_words.map(|word| (word as u32).to_ne_bytes());
         encoder.words[..2].copy_from_slice(&first_words);
-        Self { kernel, range, work, encoder }
+        let is_slow = encoder.dtype == DType::Double && tuning.family == Family::Gpu;
+        let load = if is_slow { work.saturating_mul(DOUBLE_COST) } else { work };
+        Self { kernel, range, work, load, encoder }
     }
 
     /// Whether the kernel can run in groups as large as were asked for.
@@ -119,17 +126,17 @@ impl<'v> Launch<'v> {
         self.range.group_size <= self.kernel.max_group_size
     }
 
-    fn slots(&self) -> impl Iterator<Item = Slot> {
+    fn slots(&self) -> impl Iterator<Item = Slot> + Clone {
         let parameters = Slot::Bytes(0, 4 * self.encoder.words.len() as u32);
         std::iter::once(parameters).chain(self.encoder.slots.iter().copied())
     }
 
     pub fn record(&self, device: &Device) -> Result<()> {
-        let Self { kernel, range, work, encoder } = self;
+        let Self { kernel, range, work, load, encoder } = self;
         let recorded = Recorded {
             kernel: Arc::clone(kernel),
             range: *range,
-            work: Some(*work),
+            work: Some(*load),
             bytes: encoder.words.as_flattened().to_vec(),
             slots: self.slots().collect(),
             activation: encoder.activation,
@@ -140,13 +147,13 @@ impl<'v> Launch<'v> {
 
     /// For a step that is being lowered, whose accesses cover the operands. Profiles show `label`.
     pub fn send(&self, queue: &mut Queue, label: Option<&str>) -> Result<()> {
-        let Self { kernel, range, work, encoder } = self;
+        let Self { kernel, range, load, encoder, .. } = self;
         let args = self.slots().map(|slot| {
             slot.arg((encoder.words.as_flattened(), encoder.constant), |i| {
                 encoder.operands[i].0.buffer
             })
         });
-        queue.launch(label.unwrap_or(&kernel.label), kernel, (*range, Some(*work)), args)
+        queue.launch(label.unwrap_or(&kernel.label), kernel, (*range, Some(*load)), args)
     }
 }
 

@@ -161,21 +161,24 @@ impl Device {
     /// `work` is in multiply-adds.
     #[inline]
     pub fn record(&self, step: Step, work: u64) -> Result<()> {
-        let stream = &mut *self.stream()?;
-        stream.append(self, step, work)?;
-        stream.flush_if_full(self)
+        self.sending(|stream| {
+            stream.append(self, step, work)?;
+            stream.flush_if_full(self)
+        })
     }
 
     /// False, and nothing is recorded, if no single loop nest serves the operands.
     #[inline]
     pub fn record_map(&self, operation: &Operation, lower: Lower) -> Result<bool> {
-        let stream = &mut *self.stream()?;
-        let is_recorded = stream.append_map(self, operation, lower)?;
-        stream.flush_if_full(self).map(|()| is_recorded)
+        self.sending(|stream| {
+            let is_recorded = stream.append_map(self, operation, lower)?;
+            stream.flush_if_full(self).map(|()| is_recorded)
+        })
     }
 
-    /// Sends the whole tape to the queue.
+    /// Sends the whole tape to the queue, and makes the device start on it.
     pub fn flush(&self) -> Result<()> {
-        self.stream()?.flush(self, Flush::All)
+        self.sending(|stream| stream.flush(self, Flush::All))?;
+        self.stream()?.queue.flush()
     }
 }

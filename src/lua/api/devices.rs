@@ -112,7 +112,7 @@ pub const ROWS: &[Row] = rows! {
     "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on().into())).collect()));
     "getTuning", "", |c| tuned_tiles(c);
     "getBenchmark", "", |_| Ok(PREFERENCES.benchmark.load(Relaxed));
-    "synchronize|finish", "", |c| c.context.devices.used().iter().try_for_each(|device| device.synchronize());
+    "synchronize|finish", "", |c| c.context.devices.synchronize();
     "emptyCache", "", |c| c.context.devices.used().iter().try_for_each(|device| device.empty_cache());
     "getStats", "", |c| stats(c);
     "getMemoryUsage", "n?", |c| memory_usage(c);

@@ -44,6 +44,12 @@ function fake.succeeds(assignments, code)
   return text
 end
 
+-- The same, for code that controls the fake through `driver`.
+function fake.controls(assignments, code)
+  local prelude = ('local driver = dofile(%q) '):format(fake.folder .. '/driver.lua')
+  return fake.succeeds(assignments, prelude .. code)
+end
+
 -- Runs a script of this folder, and returns its output and status.
 function fake.script(assignments, name, words)
   return fake.clth(assignments, check.quote(fake.folder .. '/' .. name) .. ' ' .. (words or ''))
