@@ -1,12 +1,11 @@
 // Measures the runs of equal elements in sorted rows.
 
-// Element `i` of a row, counted from 1, gets a score in column `i` of `scores`, whose rows are one
-// longer. It is 0 unless the element ends a run, and then grows with the run's length. The scores
+// An element's score is 0 unless it ends a run, and then grows with the run's length. The scores
 // are floats whose bits count, so that they stay distinct beyond 2^24.
 kernel void score_runs(ARGUMENTS) {
   APPLY_OFFSETS;
   FOR_ITEM_TASKS(i) {
-    const uint row = i / p.length, column = i - row * p.length;
+    const uint column = i % p.length;
     const scalar value = sorted[i];
     uint back = 0;
     const bool ends = column + 1 == p.length || sorted[i + 1] != value;
@@ -17,7 +16,6 @@ kernel void score_runs(ARGUMENTS) {
         if (back + step <= column && sorted[i - back - step] == value) back += step;
       }
     }
-    if (column == 0) scores[i + row] = 0.0f;
-    scores[i + row + 1] = ends ? as_float(as_uint(FLT_MIN) + back) : 0.0f;
+    scores[i] = ends ? as_float(as_uint(FLT_MIN) + back) : 0.0f;
   }
 }

@@ -5,6 +5,9 @@ local shapes = require('clnn.shapes')
 
 local owned = setmetatable({}, { __mode = 'k' })
 
+-- The elements of a buffer that serves a part of a batch. Every driver allows one this large.
+local PART = 2 ^ 22
+
 local scratch = {}
 
 ---@param owner table a module or criterion
@@ -36,6 +39,23 @@ end
 function scratch.contiguous(owner, name, tensor)
   if tensor:isContiguous() then return tensor end
   return scratch.tensor(owner, name, tensor):resizeAs(tensor):copy(tensor)
+end
+
+---Goes through a batch in parts, so that working memory does not grow with it.
+---@param perSample integer the elements of working memory that one sample needs
+---@param work fun(...: torch.Tensor) gets the same samples of each tensor
+---@param ... torch.Tensor with samples along their first dimension
+function scratch.inParts(perSample, work, ...)
+  local tensors, most = { ... }, math.max(math.floor(PART / perSample), 1)
+  local samples = tensors[1]:size(1)
+  if samples <= most then return work(...) end
+  for first = 1, samples, most do
+    local parts = {}
+    for i, tensor in ipairs(tensors) do
+      parts[i] = tensor:narrow(1, first, math.min(most, samples - first + 1))
+    end
+    work(unpack(parts))
+  end
 end
 
 ---Returns the owner's field as a tensor that can receive positions in tensors such as `like`.

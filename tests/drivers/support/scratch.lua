@@ -103,7 +103,7 @@ for name, operation in pairs {
   masks = function(x) return x:clone():maskedFill(x:gt(0), 1), x:clone():maskedCopy(x:gt(0), x) end,
   random = function(x) return x:bernoulli(0.5), x:t():bernoulli(0.5), x:range(1, MOST, 1) end,
   multinomial = function(x) return x:multinomial(9, true), x:view(-1):multinomial(9, true) end,
-  distinct = function(x) return x:multinomial(9) end,
+  distinct = function(x) return x:narrow(1, 1, side / 2):multinomial(9) end,
   histc = function(x) return x:histc(9, 0, 1) end,
   conv2 = function(x) return torch.conv2(x, x.new(9, 9)) end,
   xcorr2 = function(x) return torch.xcorr2(x, x.new(side - 9, side - 9)) end,

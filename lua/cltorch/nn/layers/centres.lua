@@ -39,11 +39,10 @@ local function likeInput(output, input)
 end
 
 -- offsets[n][i][j] is element i of sample n, less that of centre j. Centres are columns.
-local function offsets(self, input, centres)
-  local rows = checkedRows(self, input, centres:size(1))
+local function offsets(self, rows, centres)
   local samples = shapes.repeated(rows, 3, centres:size(2))
   return scratch
-    .tensor(self, 'offsets', input)
+    .tensor(self, 'offsets', rows)
     :add(samples, -1, shapes.repeated(centres, 1, rows:size(1)))
 end
 
@@ -55,36 +54,51 @@ end
 local function distanceClass(name)
   local Class = class(name)
 
-  function Class:updateOutput(input)
-    local terms = offsets(self, input, self.weight)
-    if self.diagCov then terms:cmul(perSample(self.diagCov, terms)) end
-    return likeInput(self.output:norm(terms, 2, 2), input)
+  local function weighted(self, terms)
+    return self.diagCov and terms:cmul(perSample(self.diagCov, terms)) or terms
   end
 
-  -- Returns the gradient of each weighted offset, and the offsets before weighting.
-  local function pulls(self, input, gradOutput)
-    local terms = offsets(self, input, self.weight)
+  function Class:updateOutput(input)
+    local weight = self.weight
+    local samples = checkedRows(self, input, weight:size(1))
+    local function measure(rows, distances)
+      distances:norm(weighted(self, offsets(self, rows, weight)), 2, 2)
+    end
+    self.output:resize(samples:size(1), 1, weight:size(2))
+    scratch.inParts(weight:nElement(), measure, samples, self.output)
+    return likeInput(self.output, input)
+  end
+
+  -- For each part of the batch, `use` gets the gradient of each weighted offset, the offsets before
+  -- weighting, and that part of any further tensor.
+  local function withPulls(self, input, gradOutput, use, ...)
+    local weight = self.weight
+    local function pull(rows, rates, ...)
+      local terms = offsets(self, rows, weight)
+      local pulls = scratch.tensor(self, 'pulls', input)
+      use(weighted(self, pulls:cmul(terms, shapes.repeated(rates, 2, terms:size(2)))), terms, ...)
+    end
+    local samples = checkedRows(self, input, weight:size(1))
     local rates = scratch.tensor(self, 'rates', input):add(self.output, 1e-7)
-    rates = shapes.repeated(shapes.rows(rates:cinv():cmul(gradOutput)), 2, terms:size(2))
-    local result = scratch.tensor(self, 'pulls', input):cmul(terms, rates)
-    return self.diagCov and result:cmul(perSample(self.diagCov, terms)) or result, terms
+    rates = shapes.rows(rates:cinv():cmul(gradOutput))
+    scratch.inParts(weight:nElement(), pull, samples, rates, ...)
   end
 
   function Class:updateGradInput(input, gradOutput)
     if not self.gradInput then return nil end
-    local terms = pulls(self, input, gradOutput)
-    if self.diagCov then terms:cmul(perSample(self.diagCov, terms)) end
-    return self.gradInput:sum(terms, 3):resizeAs(input)
+    local function gather(pulls, _, gradients)
+      gradients:sum(weighted(self, pulls), 3)
+    end
+    local columns = shapes.repeated(shapes.rows(self.gradInput:resizeAs(input)), 3, 1)
+    withPulls(self, input, gradOutput, gather, columns)
+    return self.gradInput
   end
 
   function Class:accGradParameters(input, gradOutput, scale)
-    local terms, plain = pulls(self, input, gradOutput)
-    if self.diagCov then
-      local gradDiagCov = plain:cmul(terms):sum(1)
-      terms:cmul(perSample(self.diagCov, terms))
-      self.gradDiagCov:add(scale or 1, gradDiagCov)
-    end
-    self.gradWeight:add(-(scale or 1), terms:sum(1))
+    withPulls(self, input, gradOutput, function(pulls, plain)
+      if self.diagCov then self.gradDiagCov:add(scale or 1, plain:cmul(pulls):sum(1)) end
+      self.gradWeight:add(-(scale or 1), weighted(self, pulls):sum(1))
+    end)
   end
 
   return Class
@@ -185,8 +199,14 @@ end
 
 -- Returns each sample's squared distance to the nearest of the centres, and which that is.
 local function nearest(self, input, centres)
-  local terms = offsets(self, input, centres:t())
-  return terms:cmul(terms):sum(2):min(3)
+  local distances, winners = {}, {}
+  local function search(rows)
+    local terms, part = offsets(self, rows, centres:t()), #winners + 1
+    distances[part], winners[part] = terms:cmul(terms):sum(2):min(3)
+  end
+  scratch.inParts(centres:nElement(), search, checkedRows(self, input, centres:size(2)))
+  if #winners == 1 then return distances[1], winners[1] end
+  return distances[1].new():cat(distances, 1), winners[1].new():cat(winners, 1)
 end
 
 local function checkSamples(self, input)

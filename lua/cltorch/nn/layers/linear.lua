@@ -163,9 +163,12 @@ local function outerPairs(self, left, gradOutput)
 end
 
 function Bilinear:updateOutput(input)
-  local left, right, batch, outputs = operands(self, input)
-  local terms = rightProducts(self, right):cmul(shapes.repeated(left, 2, outputs))
-  self.output:sum(terms, 3):resize(batch, outputs)
+  local left, right, batch, outputs, lefts = operands(self, input)
+  local function combine(x, y, output)
+    output:sum(rightProducts(self, y):cmul(shapes.repeated(x, 2, outputs)), 3)
+  end
+  scratch.inParts(outputs * lefts, combine, left, right, self.output:resize(batch, outputs, 1))
+  self.output:resize(batch, outputs)
   if self.bias then self.output:add(shapes.repeated(self.bias, 1, batch)) end
   return self.output
 end
@@ -173,18 +176,24 @@ end
 function Bilinear:updateGradInput(input, gradOutput)
   if not self.gradInput then return nil end
   Bilinear.__assertInputGradOutput(self, input, gradOutput)
-  local left, right, batch, _, lefts = operands(self, input)
+  local left, right, _, outputs, lefts = operands(self, input)
   local gradInput = nested.resizeAs(self.gradInput, input)
-  local terms = rightProducts(self, right):cmul(shapes.repeated(gradOutput, 3, lefts))
-  gradInput[1]:sum(terms, 2):resize(batch, lefts)
-  gradInput[2]:mm(outerPairs(self, left, gradOutput), asMatrix(self.weight))
+  local function spread(x, y, gradient, gradX, gradY)
+    local terms = rightProducts(self, y):cmul(shapes.repeated(gradient, 3, lefts))
+    shapes.repeated(gradX, 2, 1):sum(terms, 2)
+    gradY:mm(outerPairs(self, x, gradient), asMatrix(self.weight))
+  end
+  scratch.inParts(outputs * lefts, spread, left, right, gradOutput, gradInput[1], gradInput[2])
   self.gradInput = gradInput
   return gradInput
 end
 
 function Bilinear:accGradParameters(input, gradOutput, scale)
-  local left, right = operands(self, input)
-  asMatrix(self.gradWeight):addmm(scale or 1, outerPairs(self, left, gradOutput):t(), right)
+  local left, right, _, outputs, lefts = operands(self, input)
+  local function accumulate(x, y, gradient)
+    asMatrix(self.gradWeight):addmm(scale or 1, outerPairs(self, x, gradient):t(), y)
+  end
+  scratch.inParts(outputs * lefts, accumulate, left, right, gradOutput)
   if self.bias then self.gradBias:add(scale or 1, gradOutput:sum(1)) end
 end
 
