@@ -48,6 +48,8 @@ pub struct Encoder<'v> {
     pub(super) constant: &'v [u32],
     /// The byte at which an `Activation` starts.
     pub(super) activation: Option<usize>,
+    /// The byte and the slot at which `Followers` start.
+    pub(super) followers: Option<[usize; 2]>,
 }
 
 impl<'v> Encoder<'v> {
@@ -64,6 +66,7 @@ impl<'v> Encoder<'v> {
             operands,
             constant: &[],
             activation: None,
+            followers: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Effort, Encoder, Spec, declare};
+use super::{Effort, Encoder, Following, Spec, declare};
 use crate::cl::{Arg, Buffer, Kernel, Queue, Range};
 use crate::device::tape::{Access, ELEMENT_WORK, Step, Work};
 use crate::device::{Device, Family, Tuning};
@@ -85,6 +85,7 @@ pub struct Recorded {
     pub slots: Vec<Slot>,
     /// The byte at which an unused `Activation` starts.
     pub activation: Option<usize>,
+    pub following: Option<Box<Following>>,
 }
 
 impl Recorded {
@@ -140,6 +141,7 @@ impl<'v> Launch<'v> {
             bytes: encoder.words.as_flattened().to_vec(),
             slots: self.slots().collect(),
             activation: encoder.activation,
+            following: encoder.followers.map(Following::new).map(Box::new),
         };
         let accesses = encoder.operands.iter().map(|&(array, mode)| Access::new(array, mode));
         device.record(recorded.into_step(accesses), *work)

@@ -71,6 +71,7 @@ mod declare;
 mod encode;
 mod epilogue;
 mod fields;
+mod followers;
 mod launch;
 mod tables;
 
@@ -83,6 +84,7 @@ pub use epilogue::Activation;
 pub use fields::{
     AnyType, In, Local, MAX_AXES, Optional, Out, Scalar, Shape, Value, count_fits_kernels,
 };
+pub use followers::{FOLLOWING, Follower, Followers, Following, MAX_FOLLOWERS, NORMALISE, Origin};
 pub use launch::{Launch, Recorded, Slot, Tasks};
 pub use tables::{Buffers, Constant, Scratch, Types, words_of};
 pub(crate) use {kernel, record};

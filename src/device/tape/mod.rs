@@ -18,7 +18,8 @@ use crate::error::Result;
 pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
 pub use link::{Chain, Cut, Link, LowerChain, MAX_BUFFERS, PIECE, Stage};
 pub use passes::chain::TINY;
-use passes::{FUSE, epilogues, fuse};
+pub use passes::followers::Normalisation;
+use passes::{FUSE, epilogues, followers, fuse};
 pub use passes::{GATHER_WRITES, PASSES};
 pub use step::{Access, Lower, MAX_TERMS, Mode, Step, Sum, Work};
 
@@ -100,7 +101,7 @@ impl Stream {
     fn append_map(&mut self, device: &Device, operation: &Operation, lower: Lower) -> Result<bool> {
         let (steps, room) = (&mut self.tape.steps, device.info.parameter_bytes);
         let work = operation.count as u64 * ELEMENT_WORK;
-        if epilogues::join_last(steps, operation) {
+        if epilogues::join_last(steps, operation) || followers::join_last(steps, operation) {
             operation.out.0.note_change();
             return Ok(true);
         }
@@ -173,6 +174,17 @@ impl Device {
         self.sending(|stream| {
             let is_recorded = stream.append_map(self, operation, lower)?;
             stream.flush_if_full(self).map(|()| is_recorded)
+        })
+    }
+
+    /// False, and nothing is recorded, unless it can join the launch that makes its input.
+    pub fn join_normalisation(&self, layer: &Normalisation) -> Result<bool> {
+        self.sending(|stream| {
+            if !followers::normalise_last(&mut stream.tape.steps, layer) {
+                return Ok(false);
+            }
+            layer.out.buffer.note_change();
+            stream.flush_if_full(self).map(|()| true)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::passes::epilogues;
+use super::passes::{epilogues, followers};
 use super::{Flush, MAX_TERMS, Step, Work};
 
 /// Sums in waiting. A model with more weights than this gains little from a longer list.
@@ -17,7 +17,9 @@ fn waiting(steps: &[Step]) -> SmallVec<[bool; 128]> {
         let may_grow = match &step.work {
             Work::Map(_) => maps_can_reach,
             Work::Sum(sum) => sum.alphas.len() < MAX_TERMS && count < MAX_WAITING,
-            Work::Launch(_) => place + 1 == steps.len() && epilogues::is_open(step),
+            Work::Launch(_) => {
+                place + 1 == steps.len() && (epilogues::is_open(step) || followers::is_open(step))
+            }
             Work::Stage(_) | Work::Upload(_) | Work::Transfer => false,
         };
         maps_can_reach &= step.lets_maps_pass();

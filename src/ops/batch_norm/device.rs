@@ -2,18 +2,21 @@
 //! the device.
 
 use super::BatchNorm;
-use crate::device::kernel::{In, Optional, Scalar, Tasks, kernel};
-use crate::device::tape::Mode;
-use crate::device::{Chunks, Device, Family, Tuning};
+use super::plan::{self, Plan, Shape, Team};
+use crate::device::kernel::{Followers, In, Local, Optional, Scalar, kernel};
+use crate::device::tape::{Mode, Normalisation};
+use crate::device::{Chunks, Device, Family};
 use crate::error::Result;
 use crate::view::View;
 
 kernel! {
-    Kernel<'a>: "batch_norm" in ["lines.cl", "batch_norm/batch_norm.cl"];
-    defines { backward: bool, across: bool }
+    Kernel<'a>: "batch_norm" in [
+        "lines.cl", "batch_norm/cpu.cl", "followers.cl", "batch_norm/gpu.cl"
+    ];
+    defines { backward: bool, across: bool, fours: bool }
     arguments {
-        input: In<'a>,
         out: Optional<'a>,
+        input: In<'a>,
         gradient: Optional<'a>,
         weight: Optional<'a>,
         weight_sums: Optional<'a>,
@@ -35,35 +38,69 @@ kernel! {
         training: bool,
         epsilon: Scalar,
         rate: Scalar,
+        team: Team,
+        followers: Followers,
+        blocks: Local,
     }
 }
 
-/// The fewest samples worth a work-item, when it takes whole vectors of planes.
-const MIN_ITEM_STEPS: usize = 16;
-
-/// Cuts the planes into chunks, until there are enough tasks for the device.
-fn plan(tuning: &Tuning, [batch, planes, inner]: [usize; 3]) -> (Chunks, Tasks) {
-    let (length, across) = (batch * inner, inner == 1);
-    let lines = if across { planes.div_ceil(tuning.width) } else { planes };
-    let wanted = match across {
-        true if tuning.family == Family::Gpu => tuning.busy_items() / lines,
-        _ => Chunks::for_groups(tuning, lines, length).count,
+/// Whether a layer that only applies its running statistics joined the launch that makes its input.
+fn joins(
+    layer @ &BatchNorm { input, weight, bias, .. }: &BatchNorm,
+    device: &Device,
+) -> Result<bool> {
+    let (Some(out), None, false) = (layer.out, layer.gradient, layer.training) else {
+        return Ok(false);
     };
-    // Each work-item reads the sums of all chunks, which must not outweigh its share of one.
-    let most = (length / if across { 1 } else { tuning.max_team }).isqrt();
-    let chunks = Chunks::new(length, wanted.min(most), MIN_ITEM_STEPS);
-    let (count, cost) = (lines * chunks.count, 2 * chunks.size);
-    match across {
-        true => (chunks, Tasks::Items { count, cost: cost * tuning.width }),
-        false => (chunks, Tasks::Groups { count, cost }),
-    }
+    let [_, planes, inner] = layer.sizes();
+    let vectors = [Some(layer.running[0]), Some(layer.running[1]), weight, bias];
+    device.join_normalisation(&Normalisation {
+        out: out.array(),
+        input: input.array(),
+        vectors: vectors.map(|vector| vector.map(View::array)),
+        planes,
+        inner,
+        epsilon: layer.epsilon,
+    })
 }
 
-pub fn run(layer @ &BatchNorm { input, training, .. }: &BatchNorm, device: &Device) -> Result<()> {
+/// Whether a GPU can take the cells four at a time.
+fn is_in_fours(layer: &BatchNorm) -> bool {
+    let [_, planes, inner] = layer.sizes();
+    let mut read = [layer.input].into_iter().chain(layer.gradient);
+    (if inner == 1 { planes } else { inner }).is_multiple_of(4)
+        && read.all(|view| view.layout.offset().is_multiple_of(4))
+}
+
+pub fn run(layer: &BatchNorm, device: &Device) -> Result<()> {
+    let (dtype, sizes) = (layer.input.dtype(), layer.sizes());
+    let tuning = device.tuning(dtype);
+    if tuning.family == Family::Cpu {
+        return try_plan(layer, device, &plan::for_cpu(tuning, sizes), false).map(drop);
+    }
+    if joins(layer, device)? {
+        return Ok(());
+    }
+    let fours = is_in_fours(layer);
+    let unit = if fours { 4 } else { 1 };
+    let shape = Shape { dtype, sizes, unit, needs_sums: needs_sums(layer) };
+    let mut items = tuning.max_team;
+    while !try_plan(layer, device, &plan::for_gpu(device, &shape, items), fours)? {
+        items /= 2;
+    }
+    Ok(())
+}
+
+fn needs_sums(layer: &BatchNorm) -> bool {
+    layer.training || layer.gradient.is_some() && layer.weight_sums.or(layer.bias).is_some()
+}
+
+/// Returns false, having done nothing, if the kernel cannot run in groups of the plan's size.
+fn try_plan(layer: &BatchNorm, device: &Device, plan: &Plan, fours: bool) -> Result<bool> {
+    let &BatchNorm { input, training, .. } = layer;
     let ([batch, planes, inner], backward) = (layer.sizes(), layer.gradient.is_some());
-    let (Chunks { size: chunk, count: chunks }, tasks) =
-        plan(device.tuning(input.dtype()), layer.sizes());
-    let needs_sums = training || backward && layer.weight_sums.or(layer.bias).is_some();
+    let (Chunks { size: chunk, count: chunks }, needs_sums) = (plan.chunks, needs_sums(layer));
+    let is_gpu = device.tuning(input.dtype()).family == Family::Gpu;
     let room = || input.beside(input.dtype(), &[chunks * 3 * planes]);
     let partials = (needs_sums && chunks > 1).then(room).transpose()?;
 
@@ -87,7 +124,8 @@ pub fn run(layer @ &BatchNorm { input, training, .. }: &BatchNorm, device: &Devi
             std::array::from_fn(|i| View::optional(widened[i].as_ref(), mode(vectors[i].1)));
         let spec = Kernel {
             backward,
-            across: inner == 1,
+            across: inner == 1 && (fours || !is_gpu),
+            fours,
             input: input.read(),
             out: View::optional(layer.out.filter(|_| applies), Mode::Write),
             gradient: View::optional(layer.gradient, Mode::Read),
@@ -109,17 +147,21 @@ pub fn run(layer @ &BatchNorm { input, training, .. }: &BatchNorm, device: &Devi
             training,
             epsilon: Scalar(layer.epsilon),
             rate: Scalar(layer.rate),
+            team: plan.team,
+            followers: Followers(is_gpu),
+            blocks: Local(plan.local_bytes.max(input.dtype().bytes())),
         };
-        device.launch(input.dtype(), tasks, spec)
+        let launch = device.prepare(input.dtype(), plan.tasks, &spec)?;
+        if launch.fits() { launch.record(device).map(|()| true) } else { Ok(false) }
     };
-    if partials.is_some() {
-        launch(true, false)?;
+    let is_measured = partials.is_none() || launch(true, false)?;
+    if !(is_measured && launch(needs_sums && partials.is_none(), true)?) {
+        return Ok(false);
     }
-    launch(needs_sums && partials.is_none(), true)?;
     for ((vector, mode), wide) in vectors.into_iter().zip(&widened) {
         if let (Some(vector), Some(wide), true) = (vector, wide, mode.writes()) {
             vector.copy_from(wide)?;
         }
     }
-    Ok(())
+    Ok(true)
 }

@@ -2,6 +2,7 @@
 
 mod device;
 mod host;
+mod plan;
 
 use super::Primitive;
 use crate::device::Device;

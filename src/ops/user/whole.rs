@@ -133,7 +133,7 @@ impl<'a> Primitive<'a> for UserKernel<'a> {
         }
         // Sent at once, so that a driver's refusal is this call's error.
         device.record(
-            Recorded { kernel, range, work: None, bytes, slots, activation: None }
+            Recorded { kernel, range, work: None, bytes, slots, activation: None, following: None }
                 .into_step(accesses),
             u64::MAX,
         )

@@ -3,6 +3,7 @@
 pub mod chain;
 pub mod dead_stores;
 pub mod epilogues;
+pub mod followers;
 pub mod fuse;
 pub mod merge_sums;
 
@@ -29,14 +30,23 @@ impl Pass {
 
 pub static FUSE: Pass = Pass::named("fuse");
 static EPILOGUES: Pass = Pass::named("epilogues");
+static FOLLOWERS: Pass = Pass::named("followers");
 static MERGE_SUMS: Pass = Pass::named("mergeSums");
 static DEAD_STORES: Pass = Pass::named("dropDeadStores");
 static CHAIN: Pass = Pass::named("chain");
 static PAIR_PRODUCTS: Pass = Pass::named("pairProducts");
 pub static GATHER_WRITES: Pass = Pass::named("gatherWrites");
 
-pub static PASSES: [&Pass; 7] =
-    [&FUSE, &MERGE_SUMS, &DEAD_STORES, &CHAIN, &PAIR_PRODUCTS, &GATHER_WRITES, &EPILOGUES];
+pub static PASSES: [&Pass; 8] = [
+    &FUSE,
+    &MERGE_SUMS,
+    &DEAD_STORES,
+    &CHAIN,
+    &PAIR_PRODUCTS,
+    &GATHER_WRITES,
+    &EPILOGUES,
+    &FOLLOWERS,
+];
 
 /// The passes that run when the tape is sent.
 pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {

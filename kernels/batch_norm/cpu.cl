@@ -1,8 +1,10 @@
-// Batch normalisation. A line is one plane of all samples. The host defines BACKWARD, and ACROSS if
-// a plane has one element.
+// Batch normalisation in the CPU family. A line is one plane of all samples. The host defines
+// BACKWARD, and ACROSS if a plane has one element.
 //
 // A task is a chunk of a line. Where there are several, a first launch only `measures` them into
 // `partials`, and a second joins those and `applies` them.
+
+#if WIDTH > 1
 
 // Vectors that are summed plainly, before the sum joins a compensated total.
 #define BLOCK 64
@@ -13,12 +15,6 @@
   for (uint i = begin, n = lines; i < end; i++) {         \
     const size_t cell = (size_t)i * p.planes + plane;     \
     statements;                                           \
-  }
-#elif WIDTH == 1
-#define EACH(begin, end, statements)                                                  \
-  for (uint i = begin + MEMBER, n = 1; i < end; i += TEAM) {                          \
-    const size_t cell = ((size_t)(i / p.inner) * p.planes + plane) * p.inner + i % p.inner; \
-    statements;                                                                       \
   }
 #else
 #define EACH(begin, end, statements)                                                  \
@@ -87,7 +83,6 @@ kernel void batch_norm(ARGUMENTS) {
       inverse = OF_PLANE(saved_inverse);
     }
     if (p.measures) SUM_CHUNK(AT(gradient));
-    if (MAX_TEAM > 1 && !ACROSS) barrier(CLK_GLOBAL_MEM_FENCE);
     for (uint i = 0; joins && i < p.chunks; i++) {
       sum += FETCH(PARTIAL(i, 0), 1);
       dot += FETCH(PARTIAL(i, 1), 1);
@@ -151,3 +146,5 @@ kernel void batch_norm(ARGUMENTS) {
 #endif
   }
 }
+
+#endif
