@@ -1,9 +1,9 @@
 //! Resampling on a device.
 
-use super::{Mode, Resampling, Taps};
+use super::tables::{upload, words};
+use super::{Mode, Resampling, Taps, pool};
 use crate::device::kernel::{In, Optional, Out, Scalar, Tasks, kernel, record};
 use crate::device::{Device, Family, tape};
-use crate::dtype::DType;
 use crate::error::Result;
 use crate::expr::{Input, arithmetic, reductions};
 use crate::ops::map::apply;
@@ -52,13 +52,6 @@ kernel! {
 /// The planes that a CPU work-item does together.
 const CPU_PLANES: usize = 4;
 
-/// A weight's bits, in one word or two.
-fn words(weight: f64, dtype: DType) -> impl Iterator<Item = i32> {
-    let bits =
-        if dtype == DType::Float { (weight as f32).to_bits().into() } else { weight.to_bits() };
-    [bits as i32, (bits >> 32) as i32].into_iter().take(dtype.bytes() / 4)
-}
-
 /// Global pooling is a reduction of rows, and its gradient an element-wise step.
 pub fn run(
     op @ Resampling { source, .. }: &Resampling,
@@ -81,6 +74,7 @@ pub fn run(
         {
             index::deliver(indices, &rows::extremes(rows::Order::Pooling, out, source)?)
         }
+        _ if pool::run(op, out, mode, device)? => Ok(()),
         _ => launch(op, out, mode, device),
     }
 }
@@ -111,8 +105,7 @@ fn launch(op: &Resampling, out: &View, mode: Mode, device: &Device) -> Result<()
         Dimension { results, places, depth, pitch, start, window, pace }
     });
     entries.extend(taps[2].bases(tuning.width));
-    let tables = View::of_numbers(DType::Int, entries.into_iter().map(f64::from))?
-        .copy_to(&out.place().with(DType::Int))?;
+    let tables = upload(entries, out)?;
 
     let planes = if is_cpu && samples.is_none() { CPU_PLANES } else { 1 };
     let (gap, run) = (plane_count.div_ceil(planes), if is_cpu { x.results } else { 1 });

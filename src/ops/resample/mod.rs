@@ -3,6 +3,8 @@
 
 mod device;
 mod host;
+mod pool;
+mod tables;
 mod taps;
 
 use super::{Primitive, index};
@@ -26,9 +28,12 @@ enum Mode<'a> {
     Route(&'a View),
 }
 
+#[derive(Clone)]
 pub struct Resampling {
     out: View,
     source: View,
+    /// Their dimensions outside a plane.
+    outer: usize,
     /// Of a plane of `out`, and of `source`.
     sizes: [[usize; MAX_DIMS]; 2],
     rule: Rule,
@@ -69,14 +74,14 @@ impl Resampling {
             std::array::from_fn(|dim| used(dim).map_or(1, |i| view.sizes()[outer + i]))
         });
         let windows = std::array::from_fn(|dim| used(dim).map_or(Window::UNIT, |i| windows[i]));
-        Ok(Self { out, source: source.packed()?, sizes, rule, windows, transposed, samples: None })
+        Ok(Self { out, source, outer, sizes, rule, windows, transposed, samples: None })
     }
 
     /// Makes `largest` a fractional pooling. A row of `samples` has a number in [0, 1) for each of
     /// a plane's dimensions, starting with the last.
     pub fn shifted(self, samples: &View) -> Result<Self> {
         let samples = samples.packed()?.apart_from(&self.out)?;
-        samples.place().expect(&self.source.place())?;
+        samples.place().expect(&self.source.place().with(self.source.dtype().lane()))?;
         let planes = self.out.count() / self.plane_sizes()[0];
         let fits = (0..MAX_DIMS).all(|dim| self.windows[dim].size <= self.sizes[1][dim]);
         ensure!(fits, "the windows are larger than an input of {}", self.source.layout.shape());
@@ -117,8 +122,34 @@ impl Resampling {
         Ok((0..MAX_DIMS).map(|dim| taps[dim].common_weight(sizes(dim))).product())
     }
 
+    /// Calls `run` with a packed source, and the indices that go with it: for all planes, or for
+    /// halves of them until the device can allocate each one's copies.
+    fn packed(
+        &self,
+        indices: Option<&View>,
+        run: &impl Fn(&Self, Option<&View>) -> Result<()>,
+    ) -> Result<()> {
+        let count = self.out.count().max(self.source.count());
+        let is_large = |device: &Device| count > device.most_elements(self.source.dtype().lane());
+        let dim = (0..self.outer).find(|&dim| self.out.sizes()[dim] > 1);
+        let Some(dim) = dim.filter(|_| self.source.device().is_some_and(is_large)) else {
+            return run(&Self { source: self.source.packed()?, ..self.clone() }, indices);
+        };
+        let (size, source) = (self.out.sizes()[dim], self.source.apart_from(&self.out)?);
+        [(0, size / 2), (size / 2, size - size / 2)].into_iter().try_for_each(|(first, length)| {
+            let cut = |view: &View, dim: usize| {
+                let unit = view.sizes()[dim] / size;
+                view.map_layout(|layout| layout.narrow(dim, first * unit, length * unit))
+            };
+            let (out, source) = (cut(&self.out, dim), cut(&source, dim));
+            let samples = self.samples.as_ref().map(|samples| cut(samples, 0));
+            let half = Self { out, source, samples, ..*self };
+            half.packed(indices.map(|indices| cut(indices, dim)).as_ref(), run)
+        })
+    }
+
     pub fn blend(&self) -> Result<()> {
-        Resample(self, Mode::Blend).run()
+        self.packed(None, &|op, _| Resample(op, Mode::Blend).run())
     }
 
     /// The sizes of the results.
@@ -128,6 +159,10 @@ impl Resampling {
 
     /// `indices` has those sizes, and may be of any type and side.
     pub fn largest(&self, indices: &View) -> Result<()> {
+        self.packed(Some(indices), &|op, indices| op.find_largest(indices.expect("given")))
+    }
+
+    fn find_largest(&self, indices: &View) -> Result<()> {
         let place = self.index_place(self.plane_sizes()[1])?;
         index::expect_exact(&indices.place(), self.plane_sizes()[1])?;
         if indices.place().expect(&place).is_ok() {
@@ -146,6 +181,11 @@ impl Resampling {
             indices.count() == self.source.count(),
             "the indices do not fit the gradient; run the forward pass on this input first"
         );
+        let indices = indices.reshaped(self.source.sizes())?;
+        self.packed(Some(&indices), &|op, indices| op.follow_indices(indices.expect("given")))
+    }
+
+    fn follow_indices(&self, indices: &View) -> Result<()> {
         let place = self.index_place(self.plane_sizes()[0])?;
         let indices = match indices.place().expect(&place) {
             Ok(()) => indices.contiguous()?.apart_from(&self.out)?,

@@ -118,6 +118,13 @@ impl Rule {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub first: usize,
+    pub end: usize,
+    pub weight: f64,
+}
+
 /// Entry `tap * pitch + result` is that result's tap.
 pub struct Taps {
     /// The most taps of any result.
@@ -178,6 +185,18 @@ impl Taps {
         let weight = self.weights[0];
         let reads_all = |result| self.of(result).eq((0..places).map(|place| (place, weight)));
         (0..results).all(reads_all).then_some(weight)
+    }
+
+    /// For each of the `results`, the neighbouring places that it reads with one weight; or None if
+    /// one reads otherwise.
+    pub fn spans(&self, results: usize) -> Option<Vec<Span>> {
+        let span = |result| {
+            let (first, weight) = self.of(result).next().unwrap_or((0, 0.0));
+            let end = first + self.of(result).count();
+            let is_even = self.of(result).eq((first..end).map(|place| (place, weight)));
+            is_even.then_some(Span { first, end, weight })
+        };
+        (0..results).map(span).collect()
     }
 
     /// The places that a result reads, and their weights.
