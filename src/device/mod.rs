@@ -6,6 +6,7 @@ mod fault;
 pub mod kernel;
 mod memory;
 pub mod profile;
+mod scratch;
 pub mod settings;
 pub mod tape;
 pub mod tiles;

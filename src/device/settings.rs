@@ -43,6 +43,8 @@ pub struct Preferences {
     pub winograd: AtomicBool,
     /// Gives each group its own kernel at once, which is how the self-test reaches those.
     pub own_kernels: AtomicBool,
+    /// Takes Winograd's method wherever a device can, even where a direct sum is faster.
+    pub winograd_always: AtomicBool,
 }
 
 pub static PREFERENCES: LazyLock<Preferences> = LazyLock::new(|| Preferences {
@@ -50,6 +52,7 @@ pub static PREFERENCES: LazyLock<Preferences> = LazyLock::new(|| Preferences {
     benchmark: variable("CLTORCH_BENCHMARK").is_some_and(|value| value != "0").into(),
     winograd: true.into(),
     own_kernels: false.into(),
+    winograd_always: false.into(),
 });
 
 impl Preferences {

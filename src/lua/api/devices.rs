@@ -95,6 +95,11 @@ fn tuned_tiles(call: &Call) -> Result<Reply> {
     Ok(Reply::Array(winners.map(record).collect()))
 }
 
+fn set_winograd(is_allowed: bool, is_always: bool) -> Result<()> {
+    set(&PREFERENCES.winograd, is_allowed)?;
+    set(&PREFERENCES.winograd_always, is_always)
+}
+
 pub const ROWS: &[Row] = rows! {
     "getDeviceCount", "", |c| Ok(c.context.devices.count());
     "getDevice", "", |c| c.context.devices.current();
@@ -107,7 +112,8 @@ pub const ROWS: &[Row] = rows! {
     "setDeterministic", "value", |c| set(&PREFERENCES.deterministic, c.flag(0));
     "getDeterministic", "", |_| Ok(PREFERENCES.deterministic.load(Relaxed));
     "setBenchmark", "value", |c| set(&PREFERENCES.benchmark, c.flag(0));
-    "setWinograd", "value", |c| set(&PREFERENCES.winograd, c.flag(0));
+    "setWinograd", "text", |c| set_winograd(true, c.text(0) == "always");
+    "setWinograd", "value", |c| set_winograd(c.flag(0), false);
     "setPass", "text value", |c| set_pass(c);
     "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on().into())).collect()));
     "getTuning", "", |c| tuned_tiles(c);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Images, POINTS};
 use crate::cl::Buffer;
 use crate::device::kernel::{In, Out, Tasks, kernel};
-use crate::device::{Device, State};
+use crate::device::{Device, Family, State};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::layout::Layout;
@@ -30,8 +30,8 @@ kernel! {
     }
 }
 
-/// Of all kept points together, which also stay under a sixteenth of the device's memory.
-const MAX_BYTES: usize = 96 << 20;
+/// All kept points together stay under a sixteenth of the device's memory, and on a CPU under this.
+const MAX_CPU_BYTES: usize = 96 << 20;
 const MAX_ENTRIES: usize = 512;
 
 #[derive(Clone, Copy)]
@@ -79,8 +79,17 @@ impl Entry {
 }
 
 impl Filters<'_> {
-    /// A row for each point, of panels x inputs x `panel` outputs.
+    /// For a CPU: a row for each point, of panels x inputs x `panel` outputs.
     pub fn points(self, device: &Device, panel: usize) -> Result<View> {
+        self.kept_or(device, || self.transformed(device, panel))
+    }
+
+    /// The points that were kept, or else those that `transform` makes.
+    pub fn kept_or(
+        self,
+        device: &Device,
+        transform: impl FnOnce() -> Result<View>,
+    ) -> Result<View> {
         let (kept, weights) = (device.state::<Kept>(), self.weights.array().buffer);
         let mut entries = kept.0.lock();
         entries.retain(Entry::is_current);
@@ -91,13 +100,15 @@ impl Filters<'_> {
         let (is_reused, version) = (earlier.is_some(), weights.version());
         // An allocation may release this memory.
         drop(entries);
-        let points = self.transformed(device, panel)?;
+        let points = transform()?;
 
         let mut entries = kept.0.lock();
         entries.retain(|entry| !entry.is_of(self));
         // Newcomers are turned away when it is full, because layers come round in a cycle.
         let bytes = entries.iter().map(Entry::bytes).sum::<usize>() + 4 * points.count();
-        let has_room = bytes <= MAX_BYTES && bytes as u64 <= device.memory_limit() / 16;
+        let is_gpu = device.tuning(DType::Float).family == Family::Gpu;
+        let has_room =
+            (is_gpu || bytes <= MAX_CPU_BYTES) && bytes as u64 <= device.memory_limit() / 16;
         if entries.len() < MAX_ENTRIES {
             entries.push(Entry {
                 weights: Arc::downgrade(weights),
@@ -116,14 +127,7 @@ impl Filters<'_> {
         // Each point starts in another cache set.
         let point_stride = cells.next_multiple_of(32) + 16;
         let points = self.weights.beside(DType::Float, &[POINTS, point_stride])?;
-        let mut origin = 0;
-        if self.turned {
-            let Images { frames, height, width, frame, row, column, .. } = &mut filters;
-            for (size, stride) in [(frames, frame), (height, row), (width, column)] {
-                origin += (*size - 1) * *stride;
-                *stride = stride.wrapping_neg();
-            }
-        }
+        let origin = if self.turned { filters.turn() } else { 0 };
         let spec = Kernel {
             taps: filters.width,
             points: points.write(),

@@ -32,6 +32,8 @@ const MIN_PLANES: usize = 16;
 const FILTER_COST: usize = 400;
 /// The most floats of transformed filters in one buffer, which a CPU's last cache can hold.
 const MAX_FILTER_POINTS: usize = 5 << 20;
+/// The filters are cut into slices of a multiple of this many outputs.
+const SLICE_UNIT: usize = 64;
 
 record! {
     /// A lifted operand's sizes and strides.
@@ -57,6 +59,17 @@ impl Images {
             unreachable!("a lifted operand")
         };
         Self { samples, planes, frames, height, width, sample, plane, frame, row, column }
+    }
+
+    /// Turns each image by half a circle, and gives the cell that is now its first.
+    fn turn(&mut self) -> usize {
+        let Self { frames, height, width, frame, row, column, .. } = self;
+        let mut origin = 0;
+        for (size, stride) in [(frames, frame), (height, row), (width, column)] {
+            origin += (*size - 1) * *stride;
+            *stride = stride.wrapping_neg();
+        }
+        origin
     }
 }
 
@@ -87,8 +100,14 @@ impl<'a> Winograd<'a> {
         // A transposed contraction multiplies zeros to fill `x`, up to a point.
         let places = |view: &View| view.count() / view.sizes()[1];
         let direct = || places(own.y).min(5 * places(y) / 2) * down.size * across.size;
-        let saves = || 5 * (own.tiles() * POINTS + FILTER_COST) < 4 * direct();
-        let runs = || if own.is_fused() { own.fits_cpu() } else { own.suits_gpu() };
+        let saves = || match own.is_fused() {
+            _ if PREFERENCES.winograd_always.load(Ordering::Relaxed) => true,
+            true => 5 * (own.tiles() * POINTS + FILTER_COST) < 4 * direct(),
+            false => own.saves_on_gpu(direct()),
+        };
+        let slice = || POINTS * (SLICE_UNIT * own.x.sizes()[1] * windows[0].size + SLICE_UNIT);
+        let fits = || if own.is_fused() { own.fits_cpu() } else { own.fits_gpu() };
+        let runs = || fits() && 2 * slice() <= device.most_elements(DType::Float);
         (applies && saves() && runs()).then_some(own)
     }
 
@@ -129,8 +148,13 @@ impl<'a> Winograd<'a> {
         };
         let filters = filters.map_layout(|layout| layout.transpose(0, usize::from(turned)));
         let Images { samples: outputs, planes, frames, .. } = Images::of(&filters);
-        let slices = (POINTS * outputs * planes * frames).div_ceil(MAX_FILTER_POINTS);
-        let size = outputs.div_ceil(slices).next_multiple_of(64);
+        let most = match self.is_fused() {
+            // Rounding a slice up adds half of a buffer at most.
+            true => MAX_FILTER_POINTS.min(self.device.most_elements(DType::Float) / 2),
+            false => self.device.most_elements(DType::Float),
+        };
+        let slices = (POINTS * outputs * planes * frames).div_ceil(most);
+        let size = outputs.div_ceil(slices).next_multiple_of(SLICE_UNIT);
         (0..outputs).step_by(size).try_for_each(|first| {
             let slice = |view: &View, dim| {
                 view.map_layout(|layout| layout.narrow(dim, first, size.min(outputs - first)))
