@@ -1,6 +1,7 @@
 -- The passes of nn.SpatialConvolutionLocal, which has its own filters at each place. They are
 -- batched products, with a matrix of patches for each place.
 
+local getDeviceProperties = require('cltorch.load_native').cltorch.getDeviceProperties
 local native = require('cltorch.load_native').nn
 local shapes = require('clnn.shapes')
 local sliding = require('clnn.passes.sliding')
@@ -48,21 +49,43 @@ local function patchesOf(plan, layer, input)
   return byPlace(plan, patches)
 end
 
-local passes = sliding.passes(makePlan, function(plan, layer, output, input)
-  output:copy(input.new():bmm(plan.filters, patchesOf(plan, layer, input)):transpose(1, 3))
-  output:add(shapes.repeated(layer.bias, 1, plan.batch))
-end, function(plan, layer, gradInput, gradOutput)
-  local products = gradOutput.new():bmm(plan.filters:transpose(2, 3), byPlace(plan, gradOutput))
-  local patches = newPatches(plan, gradOutput):copy(products:transpose(1, 3))
-  movePatches(native.convolveTransposed, plan, layer, gradInput, patches)
+-- Calls `run` with a plan and the two tensors' samples, for as many at a time as a device can hold
+-- the patches of.
+local function inPieces(plan, first, second, run)
+  local most = plan.batch
+  if shapes.onDevice(first) then
+    local bytes = getDeviceProperties(first:getDevice()).maxMemAllocSizeMB * 2 ^ 20
+    local sample = plan.filters:size(1) * math.max(plan.filters:size(2), plan.filters:size(3))
+    most = math.max(1, math.floor(bytes / math.max(first:elementSize(), 4) / sample))
+  end
+  if most >= plan.batch then return run(plan, first, second) end
+  for start = 1, plan.batch, most do
+    local piece = setmetatable({ batch = math.min(most, plan.batch - start + 1) }, { __index = plan })
+    run(piece, first:narrow(1, start, piece.batch), second:narrow(1, start, piece.batch))
+  end
+end
+
+local passes = sliding.passes(makePlan, function(whole, layer, outputs, inputs)
+  inPieces(whole, outputs, inputs, function(plan, output, input)
+    output:copy(input.new():bmm(plan.filters, patchesOf(plan, layer, input)):transpose(1, 3))
+    output:add(shapes.repeated(layer.bias, 1, plan.batch))
+  end)
+end, function(whole, layer, gradInputs, gradOutputs)
+  inPieces(whole, gradInputs, gradOutputs, function(plan, gradInput, gradOutput)
+    local products = gradOutput.new():bmm(plan.filters:transpose(2, 3), byPlace(plan, gradOutput))
+    local patches = newPatches(plan, gradOutput):copy(products:transpose(1, 3))
+    movePatches(native.convolveTransposed, plan, layer, gradInput, patches)
+  end)
 end)
 
-function passes.accGradParameters(layer, input, gradOutput, scale)
-  local plan = makePlan(layer, input, 'gradWeight')
-  sliding.expectGradient(layer, gradOutput, plan.sizes)
-  local patches = patchesOf(plan, layer, input):transpose(2, 3)
-  plan.filters:baddbmm(scale or 1, byPlace(plan, gradOutput), patches)
-  layer.gradBias:add(scale or 1, gradOutput:contiguous():view(plan.batch, -1):sum(1))
+function passes.accGradParameters(layer, inputs, gradOutputs, scale)
+  local whole = makePlan(layer, inputs, 'gradWeight')
+  sliding.expectGradient(layer, gradOutputs, whole.sizes)
+  inPieces(whole, inputs, gradOutputs, function(plan, input, gradOutput)
+    local patches = patchesOf(plan, layer, input):transpose(2, 3)
+    plan.filters:baddbmm(scale or 1, byPlace(plan, gradOutput), patches)
+    layer.gradBias:add(scale or 1, gradOutput:contiguous():view(plan.batch, -1):sum(1))
+  end)
 end
 
 return { SpatialConvolutionLocal = passes }
