@@ -1,5 +1,6 @@
 //! One device: its tape, its kernels and its memory. No operation lives here.
 
+mod bundle;
 mod chunks;
 mod devices;
 mod fault;

@@ -82,6 +82,8 @@ test('passes are known by name', function()
     pairProducts = true,
     gatherWrites = true,
     epilogues = true,
+    followers = true,
+    bundle = true,
   })
   check.raises("no pass 'fusion'; they are fuse, ", cltorch.setPass, 'fusion', false)
 end)

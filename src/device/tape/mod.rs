@@ -17,9 +17,10 @@ use crate::cl::profile::Switch;
 use crate::error::Result;
 pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
 pub use link::{Chain, Cut, Link, LowerChain, MAX_BUFFERS, PIECE, Stage};
+pub use passes::bundle::BUNDLED;
 pub use passes::chain::TINY;
 pub use passes::followers::Normalisation;
-use passes::{FUSE, epilogues, followers, fuse};
+use passes::{BUNDLE, FUSE, bundle, epilogues, followers, fuse};
 pub use passes::{GATHER_WRITES, PASSES};
 pub use step::{Access, Lower, MAX_TERMS, Mode, Step, Sum, Work};
 
@@ -61,14 +62,24 @@ pub(super) enum Flush {
     All,
 }
 
-/// Sends the first step, or the first chain, and counts its steps. Work that failed, or that needs
+#[inline]
+fn bundles(device: &Device) -> bool {
+    // Whoever watches the launches wants to see each beside the call that caused it.
+    device.runs_bundles() && BUNDLE.is_on() && !Switch::AddFinish.is_on() && !Switch::Trace.is_on()
+}
+
+/// Sends the first step, chain or bundle, and counts its steps. Work that failed, or that needs
 /// values which are lost, loses what it should have written.
 fn send_first(device: &Device, steps: &[Step], queue: &mut Queue) -> (usize, Result<()>) {
     let first = &steps[0];
     // That failure has been raised already, and only spreads.
     let is_hopeless = first.reads().any(|access| access.buffer.is_lost());
+    let bundle = if bundles(device) { bundle::first(steps).unwrap_or_default() } else { &[] };
     let (count, outcome) = match passes::first_chain(steps).zip(first.lower_chain()) {
         _ if is_hopeless => (1, Ok(())),
+        chain if bundle.len() > chain.map_or(0, |(chain, _)| chain.steps.len()) => {
+            (bundle.len(), super::bundle::send(device, bundle, queue))
+        }
         Some((chain, lower)) => (chain.steps.len(), lower(device, chain, queue)),
         None => (1, (first.lower)(device, first, queue)),
     };
@@ -139,7 +150,7 @@ impl Stream {
         if device.fusion != Fusion::Off {
             steps = passes::rewrite(steps);
         }
-        let mut due = schedule::due(&mut steps, flush);
+        let mut due = schedule::due(&mut steps, flush, bundles(device));
         passes::chain::hoist_uploads(&mut due);
         let (mut sent, mut outcome) = (0, Ok(()));
         while sent < due.len() {

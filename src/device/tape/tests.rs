@@ -151,7 +151,7 @@ impl Machine {
             }
         }
         let flush = if self.passes == 0 { Flush::All } else { flush };
-        let (mut due, chains) = (schedule::due(&mut steps, flush), self.passes >> 3 == 1);
+        let (mut due, chains) = (schedule::due(&mut steps, flush, false), self.passes >> 3 == 1);
         if chains {
             chain::hoist_uploads(&mut due);
         }

@@ -1,5 +1,6 @@
 //! Passes: pure functions of steps. None changes a result by one bit.
 
+pub mod bundle;
 pub mod chain;
 pub mod dead_stores;
 pub mod epilogues;
@@ -34,10 +35,11 @@ static FOLLOWERS: Pass = Pass::named("followers");
 static MERGE_SUMS: Pass = Pass::named("mergeSums");
 static DEAD_STORES: Pass = Pass::named("dropDeadStores");
 static CHAIN: Pass = Pass::named("chain");
+pub static BUNDLE: Pass = Pass::named("bundle");
 static PAIR_PRODUCTS: Pass = Pass::named("pairProducts");
 pub static GATHER_WRITES: Pass = Pass::named("gatherWrites");
 
-pub static PASSES: [&Pass; 8] = [
+pub static PASSES: [&Pass; 9] = [
     &FUSE,
     &MERGE_SUMS,
     &DEAD_STORES,
@@ -46,6 +48,7 @@ pub static PASSES: [&Pass; 8] = [
     &GATHER_WRITES,
     &EPILOGUES,
     &FOLLOWERS,
+    &BUNDLE,
 ];
 
 /// The passes that run when the tape is sent.
