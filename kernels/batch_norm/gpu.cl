@@ -76,15 +76,15 @@ INLINE Sums of_team(Sums own, uint place, uint lines, uint first_span, local ali
   local scalar *counts = (local scalar *)(dots + TEAM);
 #define SHARED(i) (Sums){counts[i], sums[i], dots[i]}
   counts[place] = own.count, sums[place] = own.sum, dots[place] = own.dot;
+  // The weight's gradient may be the weight itself, which all must have read by now.
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   for (uint span = first_span; span >= lines; span /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
     if (MEMBER < span) {
       const Sums both = joined(SHARED(MEMBER), SHARED(MEMBER + span));
       counts[MEMBER] = both.count, sums[MEMBER] = both.sum, dots[MEMBER] = both.dot;
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
-  // The weight's gradient may be the weight itself, which all must have read by now.
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   return SHARED(place & (lines - 1));
 }
 

@@ -135,11 +135,11 @@ kernel void pool(ARGUMENTS) {
 
   local Found shared[MAX_TEAM];
   shared[own_lane * slots + slot] = found;
-  for (uint span = TEAM / 2; span >= slots; span /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (MEMBER < span) shared[MEMBER] = with_any(shared[MEMBER], shared[MEMBER + span]);
-  }
   barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint span = TEAM / 2; span >= slots; span /= 2) {
+    if (MEMBER < span) shared[MEMBER] = with_any(shared[MEMBER], shared[MEMBER + span]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
   if (own_lane > 0 || wanted != task) return;
   found = shared[slot];
   if (MODE == BLEND) found.value *= weight * WEIGHT(p.x, x);

@@ -71,7 +71,7 @@ kernel! {
 impl Device {
     pub(super) fn runs_bundles(&self) -> bool {
         self.tuning(DType::Float).family == Family::Gpu
-            && self.fusion == Fusion::Recurring
+            && self.fusion.current() == Fusion::Recurring
             // OpenCL promises this, but not in its embedded profile.
             && self.info.parameter_bytes >= 1024
     }

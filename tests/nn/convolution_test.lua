@@ -4,6 +4,8 @@ local test, check = ...
 
 require('clnn')
 
+local counting = dofile(check.root .. '/tests/engine/support/counting.lua')
+
 local function passes(module, input, gradOutput)
   module:zeroGradParameters()
   module:forward(input)
@@ -63,6 +65,8 @@ local CASES = {
 
 local function build(name)
   torch.manualSeed(1)
+  -- A GPU would sum such small ones directly.
+  cltorch.setWinograd(name:find('Winograd') and not counting.onCpu and 'always' or true)
   local class, arguments, sizes = unpack(CASES[name])
   return class(unpack(arguments)), torch.randn(unpack(sizes))
 end
@@ -114,8 +118,16 @@ test('transformed filters are kept until the weights change', function()
   local function launches()
     return launchesOf(copy, pictures)
   end
-  local first = launches()
-  check.equal({ launches(), launches(), launches() }, { first, first - 1, first - 1 })
+  -- The first pass then frees the filters that earlier tests left.
+  collectgarbage()
+  collectgarbage()
+  -- A GPU transforms them in the launch that transforms the input.
+  local first, saved = launches(), counting.onCpu and 1 or 0
+  local held = counting.counted('bytesInUse', function()
+    check.equal({ launches(), launches(), launches() }, { first, first - saved, first - saved })
+  end)
+  assert(held >= 4 * 4 * module.weight:nElement(), held)
+  expectClose(copy.output, module:forward(input), 'the output of kept filters')
   module.weight[3][2][1][1], copy.weight[3][2][1][1] = 1, 1
   check.equal(launches(), first)
   expectClose(copy.output, module:forward(input), 'the output')
@@ -129,6 +141,7 @@ test('a threshold in place joins the convolution, and changes no bit', function(
     input = input:cl()
     local function run(joined)
       cltorch.setPass('epilogues', joined)
+      cltorch.setPass('followers', joined)
       return launchesOf(net, input), net.output:float()
     end
     run(true)
@@ -137,5 +150,12 @@ test('a threshold in place joins the convolution, and changes no bit', function(
     local joined, output = run(true)
     check.equal({ joined, output }, { apart - 1, expected })
     check.equal(output:le(0.1):sum(), output:eq(-2):sum())
+  end
+end)
+
+test("Winograd's setting can be read back", function()
+  for _, setting in ipairs({ 'always', false, true }) do
+    cltorch.setWinograd(setting)
+    check.equal(cltorch.getWinograd(), setting)
   end
 end)

@@ -60,7 +60,10 @@ local function inPieces(plan, first, second, run)
   end
   if most >= plan.batch then return run(plan, first, second) end
   for start = 1, plan.batch, most do
-    local piece = setmetatable({ batch = math.min(most, plan.batch - start + 1) }, { __index = plan })
+    local piece = setmetatable(
+      { batch = math.min(most, plan.batch - start + 1) },
+      { __index = plan }
+    )
     run(piece, first:narrow(1, start, piece.batch), second:narrow(1, start, piece.batch))
   end
 end

@@ -26,6 +26,7 @@ local TOPICS = {
 ---@class cltorch.CaseOptions
 ---@field element? string the operands' type, such as 'Long'; 'Float' by default
 ---@field ownKernels? boolean element-wise work gets its own kernels, as if it had earned them
+---@field winograd? boolean convolutions take Winograd's method, however small they are
 
 ---@class cltorch.Outcome
 ---@field name string the topic's and the case's
@@ -65,10 +66,13 @@ end
 
 local function outcomeOf(case, seed)
   native.setOwnKernels(case.settings.ownKernels or false)
+  local winograd = cltorch.getWinograd()
+  cltorch.setWinograd(case.settings.winograd and 'always' or winograd)
   local ok, problem = pcall(compare, case.body, seed, case.settings.element)
   -- What a case leaves queued must not fail in the next one.
   local finished, late = pcall(cltorch.synchronize)
   native.setOwnKernels(false)
+  cltorch.setWinograd(winograd)
   if ok and not finished then problem = late end
   problem = problem and tostring(problem)
   if problem and problem:find('interrupted!') then error(problem, 0) end

@@ -100,6 +100,13 @@ fn set_winograd(is_allowed: bool, is_always: bool) -> Result<()> {
     set(&PREFERENCES.winograd_always, is_always)
 }
 
+fn winograd() -> Reply {
+    match PREFERENCES.winograd_always.load(Relaxed) {
+        true => "always".into(),
+        false => PREFERENCES.winograd.load(Relaxed).into(),
+    }
+}
+
 pub const ROWS: &[Row] = rows! {
     "getDeviceCount", "", |c| Ok(c.context.devices.count());
     "getDevice", "", |c| c.context.devices.current();
@@ -114,6 +121,7 @@ pub const ROWS: &[Row] = rows! {
     "setBenchmark", "value", |c| set(&PREFERENCES.benchmark, c.flag(0));
     "setWinograd", "text", |c| set_winograd(true, c.text(0) == "always");
     "setWinograd", "value", |c| set_winograd(c.flag(0), false);
+    "getWinograd", "", |_| Ok(winograd());
     "setPass", "text value", |c| set_pass(c);
     "getPasses", "", |_| Ok(Reply::Record(PASSES.iter().map(|pass| (pass.name, pass.is_on().into())).collect()));
     "getTuning", "", |c| tuned_tiles(c);

@@ -6,8 +6,24 @@ local kernels = {}
 
 -- Those that a family has no use for.
 local UNUSED = {
-  cpu = { 'scatter_sorted', 'class_nll' },
-  gpu = { 'chain', 'lstm', 'route', 'sort_few', 'sort_rows', 'winograd_gradient' },
+  cpu = {
+    'scatter_sorted',
+    'class_nll',
+    'bundle',
+    'pool',
+    'winograd_to_points',
+    'winograd_from_points',
+  },
+  gpu = {
+    'chain',
+    'lstm',
+    'route',
+    'sort_few',
+    'sort_rows',
+    'winograd',
+    'winograd_filters',
+    'winograd_gradient',
+  },
 }
 
 ---@param family 'cpu'|'gpu'

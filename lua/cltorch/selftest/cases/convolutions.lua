@@ -57,13 +57,16 @@ local function changingWeights(new)
   return unpack(outputs)
 end
 
+local WINOGRAD = { winograd = true }
+
 -- stylua: ignore
 return function(case, quick, device)
   quick('padded', spatial(square(3, 5, 3, 1), 2, 3, 6, 7))
   quick('wide', spatial({ weight = { 2, 3, 2, 3 }, kW = 3, kH = 2, padW = 1 }, 1, 3, 3, 19))
   quick('strided',
     spatial({ weight = { 3, 2, 2, 3 }, bias = 3, kW = 3, kH = 2, d = 2 }, 2, 2, 7, 8))
-  quick('Winograd', spatial({ weight = { 16, 16, 3, 3 }, bias = 16, k = 3 }, 2, 16, 17, 17))
+  quick('Winograd',
+    spatial({ weight = { 16, 16, 3, 3 }, bias = 16, k = 3 }, 2, 16, 17, 17), WINOGRAD)
   quick('a small residual block', residual(true, 3, 2, 4, 5))
   quick('a small residual block in evaluation', residual(false, 3, 2, 4, 5))
   quick('of tensors', function(new)
@@ -79,8 +82,8 @@ return function(case, quick, device)
   case('strided 1x1', spatial(square(32, 64, 1, 2), 3, 32, 14, 14))
   case('5x5', spatial(square(16, 20, 5, 1), 3, 16, 18, 21))
   case('many planes of few pixels', spatial(square(256, 256, 3, 1), 2, 256, 7, 7))
-  case('a residual block in evaluation', residual(false, 3, 2, 32, 16))
-  case('weights that change', changingWeights)
+  case('a residual block in evaluation', residual(false, 3, 2, 32, 16), WINOGRAD)
+  case('weights that change', changingWeights, WINOGRAD)
   case('dilated',
     spatial({ weight = { 5, 4, 3, 3 }, k = 3, pad = 2, dilationW = 2, dilationH = 3 },
       2, 4, 11, 13))

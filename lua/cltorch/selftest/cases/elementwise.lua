@@ -101,6 +101,17 @@ return function(case, quick)
   case('gates in column slices, in their own kernel', gated, OWN)
   case('long vectors, in their own kernel', long, OWN)
 
+  quick('updates of unrelated tensors', function(new)
+    local weights, gradients = {}, {}
+    for i, size in ipairs { 4200, 3, 2070, 4099, 1500, 1111 } do
+      weights[i], gradients[i] = new.dense(size + 1):narrow(1, 1 + i % 2, size), new.dense(size)
+    end
+    for i, weight in ipairs(weights) do
+      weight:mul(0.9):add(-0.1, gradients[i])
+    end
+    return unpack(weights)
+  end)
+
   quick('chains of small steps', function(new)
     local hidden, weights = new.dense(14, 200), new.dense(200, 200):mul(0.1)
     local gates, vector = new.dense(14, 200), new.dense(9000)
