@@ -286,18 +286,27 @@ typedef struct {
   Axis axes[MAX_AXES];
 } Shape;
 
-// Three operands' cells for step `index` of the loops of `shape` from axis `first` outwards.
-INLINE uint3 locate(const Shape *shape, uint first, uint index) {
+// Three operands' cells for step `index` of the loops of `shape` from axis `first` outwards. It has
+// at most `most` of them, which is a constant.
+INLINE uint3 locate_in(const Shape *shape, const uint most, uint first, uint index) {
   uint3 cells = 0;
-  for (uint i = first; i < MAX_AXES && i < shape->rank; i++) {
+#if WIDTH == 1
+  // Indexing by a variable would put the shape in a GPU's slow memory.
+#pragma unroll
+#endif
+  for (uint i = 0; i < MAX_AXES; i++) {
+    if (i < first) continue;
+    if (i >= most || i >= shape->rank) break;
     const Axis axis = shape->axes[i];
-    const uint rest = i + 1 < shape->rank ? index / axis.size : 0;
+    const uint rest = i + 1 < most && i + 1 < shape->rank ? index / axis.size : 0;
     cells +=
         (index - rest * axis.size) * (uint3)(axis.strides[0], axis.strides[1], axis.strides[2]);
     index = rest;
   }
   return cells;
 }
+
+#define locate(shape, first, index) locate_in(shape, MAX_AXES, first, index)
 
 // Tells the host of a bad value. The kernel has a `Fault` argument called `fault`.
 #define REPORT_FAULT() atomic_cmpxchg(fault, 0, p.fault_code)

@@ -3,6 +3,9 @@
 // the rows have the bias's in place of b's, and the columns in place of a's. Strides may be
 // negative, so cells are summed as uints, which wrap around.
 
+// The most loops in a nest. The batch has one.
+#define NEST_AXES 4
+
 // A work-group's part of the product.
 typedef struct {
   global scalar *out;

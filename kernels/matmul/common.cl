@@ -20,6 +20,8 @@ typedef struct {
   uint m0, rows, k0, depth;
 } Block;
 
+#define TILE_SHAPE
+
 #else
 
 // The host defines:
@@ -27,26 +29,83 @@ typedef struct {
 //   ITEMS_M, ITEMS_N   the work-group's shape
 //   RM, RN             the register block, in multiples of 4
 //   TK                 the depth of a staged tile
+//   DEPTH_CHUNK        the most depth that the loop covers between two calls of `locate_depths`
+//   A_ALONG_K, B_..    whether neighbouring work-items fetch along the factor's depth, or across it
+//   A_FETCH, B_..      what each fetches at once: CELLS, FOURS or ALIGNED_FOURS
+//   IS_HUGE            whether a factor's bytes are too many to count in 32 bits
+enum { CELLS, FOURS, ALIGNED_FOURS };
+
 #define ITEMS (ITEMS_M * ITEMS_N)
 #define TM (ITEMS_M * RM)
 #define TN (ITEMS_N * RN)
 // Padded against bank conflicts when a tile is stored transposed.
 #define PITCH(width) ((width) + 4)
-#define STAGED_SCALARS (TK * (PITCH(TM) + PITCH(TN)))
+// A tile of each factor. There are two such stages: one is filled while the other is multiplied.
+#define STAGE_SCALARS (TK * (PITCH(TM) + PITCH(TN)))
+#define STAGED_SCALARS (2 * STAGE_SCALARS)
 
-// A tile is fetched in runs of four. These are one work-item's, of a tile that is `width` across.
-#define RUNS(width) (((width) * TK / 4 + ITEMS - 1) / ITEMS)
-#define HAS_RUN(i) \
-  (width * TK / 4 % ITEMS == 0 ? i < RUNS(width) : i * ITEMS + get_local_id(0) < width * TK / 4)
-// A constant bound, so that the loop unrolls before `width` is known.
-#define FOR_RUNS(i) \
-  _Pragma("unroll") for (uint i = 0; i < RUNS(TM > TN ? TM : TN); i++) if (HAS_RUN(i))
+#define TILE_SHAPE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
 
-// Where run `i` of a tile starts, as (k, place across). Neighbouring runs are neighbours in global
-// memory.
-INLINE uint2 run_start(uint i, const uint width, bool along_k) {
-  i = 4 * (i * ITEMS + get_local_id(0));
-  return along_k ? (uint2)(i % TK, i / TK) : (uint2)(i / width, i % width);
+// A `side` is a constant: 0 for `a`, and 1 for `b`. Its width is its m or n dimension.
+#define WIDTH_OF(side) ((side) ? TN : TM)
+#define IS_ALONG_K(side) ((side) ? B_ALONG_K : A_ALONG_K)
+#define FETCH_OF(side) ((side) ? B_FETCH : A_FETCH)
+#define RUN_OF(side) (FETCH_OF(side) == CELLS ? 1u : 4u)
+
+// What a work-item fetches at once. A factor uses one of the members.
+typedef struct {
+  scalar cell;
+  scalar4 four;
+} Piece;
+
+#define TILE_PIECES(side) (WIDTH_OF(side) * TK / RUN_OF(side))
+#define PIECES(side) ((TILE_PIECES(side) + ITEMS - 1) / ITEMS)
+#define MOST_PIECES (PIECES(0) > PIECES(1) ? PIECES(0) : PIECES(1))
+
+// Steps over this work-item's pieces of both factors.
+#define FOR_PIECES(side, i)                                   \
+  _Pragma("unroll") for (uint side = 0; side < 2; side++)     \
+  _Pragma("unroll") for (uint i = 0; i < MOST_PIECES; i++)    \
+  if (i < PIECES(side) && (TILE_PIECES(side) >= ITEMS || get_local_id(0) < TILE_PIECES(side)))
+
+// The pieces that lie side by side in the direction of fetching.
+#define LINE(side) ((IS_ALONG_K(side) ? TK : WIDTH_OF(side)) / RUN_OF(side))
+
+// Where a work-item's first piece of a tile starts, as (k, place across). When neighbours fetch
+// across, its pieces follow each other in depth, so their entries in a table do too.
+INLINE uint2 first_piece(const uint side) {
+  const uint item = get_local_id(0) % ITEMS;
+  const uint fast = item % LINE(side) * RUN_OF(side), slow = item / LINE(side);
+  return IS_ALONG_K(side) ? (uint2)(fast, slow) : (uint2)(slow * PIECES(side), fast);
+}
+
+// How far piece `i` lies from it, which is a constant.
+INLINE uint2 piece_step(const uint side, const uint i) {
+  const uint fast = i * ITEMS % LINE(side) * RUN_OF(side), slow = i * ITEMS / LINE(side);
+  return IS_ALONG_K(side) ? (uint2)(fast, slow) : (uint2)(min(slow, i), fast);
+}
+
+INLINE uint2 piece_start(const uint side, const uint i) {
+  return first_piece(side) + piece_step(side, i);
+}
+
+INLINE Piece zero_piece(void) { return (Piece){0, (scalar4)((scalar)0)}; }
+
+// AMD and Intel add a 32-bit offset to a pointer for nothing, if it counts bytes.
+#if IS_HUGE
+typedef scalar offset_unit;
+#else
+typedef uchar offset_unit;
+#endif
+#define OFFSET_OF(cell) ((cell) * (uint)(sizeof(scalar) / sizeof(offset_unit)))
+
+INLINE Piece load_piece(const uint side, global const scalar *start, uint offset) {
+  global const scalar *from = (global const scalar *)((global const offset_unit *)start + offset);
+  Piece piece = zero_piece();
+  if (FETCH_OF(side) == CELLS) piece.cell = *from;
+  if (FETCH_OF(side) == FOURS) piece.four = vload4(0, from);
+  if (FETCH_OF(side) == ALIGNED_FOURS) piece.four = *(global const scalar4 *)from;
+  return piece;
 }
 
 #endif

@@ -1,33 +1,62 @@
 // The entry of both families' GEMM: one work-group for each tile of `out`.
 
-// Indexing by a variable would put the terms in a GPU's slow memory, and crashes Mesa.
-#define CHOOSE(t)              \
-  if (i == t) {                \
-    a = a##t + p.a_offset[t];  \
-    b = b##t + p.b_offset[t];  \
-    alpha = p.alphas[t];       \
-  }
 #define COUNT(t) +1
+#define MOST_TERMS (EACH_A(COUNT))
+
+// Indexing the arguments by a variable would put them in a GPU's slow memory, and crashes Mesa.
+#if CPU_TILES || MOST_TERMS == 1 || ITEMS < 64
+#define LIST_TERMS
+#define CHOOSE_TERM EACH_A(CHOOSE)
+#define CHOOSE(t)             \
+  if (i == t) {               \
+    a = a##t + p.a_offset[t]; \
+    b = b##t + p.b_offset[t]; \
+    alpha = p.alphas[t];      \
+  }
+#else
+// From a list in local memory, a term takes registers only while it is multiplied. The tile's corner
+// goes there too, or the compiler would keep the address of every result from term to term. All
+// work-items write the same list, because AMD's compiler loads every argument before any branch.
+typedef struct {
+  global const scalar *a, *b;
+  uint a_offset, b_offset;
+  scalar alpha;
+} Term;
+#define LIST_TERMS                \
+  local Term terms[MOST_TERMS];   \
+  local uint corner[2];           \
+  EACH_A(LIST)                    \
+  corner[0] = m0, corner[1] = n0; \
+  barrier(CLK_LOCAL_MEM_FENCE)
+#define LIST(t)                                                         \
+  terms[t].a = a##t, terms[t].b = b##t, terms[t].alpha = p.alphas[t];   \
+  terms[t].a_offset = p.a_offset[t], terms[t].b_offset = p.b_offset[t];
+#define CHOOSE_TERM                                                       \
+  a = terms[i].a + terms[i].a_offset, b = terms[i].b + terms[i].b_offset; \
+  alpha = terms[i].alpha, m0 = corner[0], n0 = corner[1]
+#endif
 
 // The blocks are an argument, because PoCL miscompiles local arrays that reach a function that is
-// not inlined.
-kernel void gemm(ARGUMENTS) {
+// not inlined. It also miscompiles a kernel with a way around its barriers.
+TILE_SHAPE kernel void gemm(ARGUMENTS) {
   APPLY_OFFSETS;
   const Geometry g = p.geometry;
   const uint tiles = g.tiles_m * g.tiles_n, own = get_group_id(0) % tiles;
   const uint slab = get_group_id(0) / tiles, k0 = slab % g.splits * g.piece;
-  const uint m0 = own / g.tiles_n * g.tile_m, n0 = own % g.tiles_n * g.tile_n;
+  uint m0 = own / g.tiles_n * g.tile_m, n0 = own % g.tiles_n * g.tile_n;
   const size_t batch = slab / g.splits;
   out += (size_t)slab * g.out.batch;
   addend += batch * g.addend.batch;
 
-  for (uint i = 0; i < (EACH_A(COUNT) == 1 ? 1 : p.terms); i++) {
+  LIST_TERMS;
+  uint i = 0;
+  do {
     global const scalar *a = a0, *b = b0;
     scalar alpha = 0;
-    EACH_A(CHOOSE)
+    CHOOSE_TERM;
     Tile tile = strided_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend,
                              CELL(a + batch * g.a.batch, g.a, 0, k0),
                              CELL(b + batch * g.b.batch, g.b, k0, 0), blocks);
     multiply_tile(&tile);
-  }
+  } while (MOST_TERMS > 1 && ++i < p.terms);
 }

@@ -3,77 +3,120 @@
 //
 // A work-group stages tiles of `a` and `b` in local memory, and each work-item keeps RM x RN results
 // in registers. It owns runs of four rows and four columns, spaced so that neighbouring work-items
-// read neighbouring runs of local memory. The next tile is fetched while this one is multiplied.
+// read neighbouring runs of local memory. The next tile is fetched into registers before this one is
+// multiplied, and goes to the other stage afterwards, so a step needs one barrier.
+//
+// Only the first tile can be short of TK, which leaves the loop with no edge to test for. With no
+// depth and no rows it touches no buffer, which is how the host tries whether a driver accepts it.
 
 #if !CPU_TILES
 
-INLINE void stage(local scalar4 *tile, const scalar4 *runs, const uint width, bool along_k) {
-  FOR_RUNS(i) {
-    const uint2 at = run_start(i, width, along_k);
-    const uint cell = at.x * PITCH(width) + at.y;
-    if (along_k) {
-      local scalar *column = (local scalar *)tile + cell;
-      column[0] = runs[i].x;
-      column[PITCH(width)] = runs[i].y;
-      column[2 * PITCH(width)] = runs[i].z;
-      column[3 * PITCH(width)] = runs[i].w;
-    } else {
-      tile[cell / 4] = runs[i];
+INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, Piece piece) {
+  const uint2 at = first_piece(side), step = piece_step(side, i);
+  const uint pitch = PITCH(WIDTH_OF(side));
+  local scalar *to = (local scalar *)stage + (side * TK * PITCH(TM) + at.x * pitch + at.y);
+  to += step.x * pitch + step.y;
+  if (FETCH_OF(side) == CELLS) {
+    *to = piece.cell;
+  } else if (IS_ALONG_K(side)) {
+    to[0] = piece.four.x;
+    to[pitch] = piece.four.y;
+    to[2 * pitch] = piece.four.z;
+    to[3 * pitch] = piece.four.w;
+  } else {
+    *(local scalar4 *)to = piece.four;
+  }
+}
+
+INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_rows,
+                           local const scalar4 *own_columns) {
+#pragma unroll
+  for (uint k = 0; k < TK; k++) {
+    scalar4 columns[RN / 4];
+#pragma unroll
+    for (uint c = 0; c < RN / 4; c++) columns[c] = own_columns[k * (PITCH(TN) / 4) + c * ITEMS_N];
+#pragma unroll
+    for (uint r = 0; r < RM; r += 4) {
+      const scalar4 rows = own_rows[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M];
+#pragma unroll
+      for (uint c = 0; c < RN / 4; c++) {
+        sums[r][c] += rows.x * columns[c];
+        sums[r + 1][c] += rows.y * columns[c];
+        sums[r + 2][c] += rows.z * columns[c];
+        sums[r + 3][c] += rows.w * columns[c];
+      }
     }
   }
 }
 
-INLINE void multiply_tile(const Tile *tile) {
-  local scalar4 *a_tile = tile->staged, *b_tile = a_tile + TK * PITCH(TM) / 4;
-  const uint item_m = get_local_id(0) / ITEMS_N, item_n = get_local_id(0) % ITEMS_N;
-  local const scalar4 *own_rows = a_tile + item_m, *own_columns = b_tile + item_n;
+// Neighbours in pairs take the same columns, and alternate ones the same rows: NVIDIA serves a
+// vector to both of such a pair in one access.
+#define PAIRED (ITEMS_M > 1 ? 2 : 1)
+#define ITEM_M ((uint)get_local_id(0) / (PAIRED * ITEMS_N) * PAIRED + (uint)get_local_id(0) % PAIRED)
+#define ITEM_N ((uint)get_local_id(0) / PAIRED % ITEMS_N)
 
-  scalar4 sums[RM][RN / 4];
-#pragma unroll
-  for (uint r = 0; r < RM; r++) {
-#pragma unroll
-    for (uint c = 0; c < RN / 4; c++) sums[r][c] = (scalar)0;
+#define FOR_SUMS(r, c) \
+  _Pragma("unroll") for (uint r = 0; r < RM; r++) _Pragma("unroll") for (uint c = 0; c < RN / 4; c++)
+
+// Where the loop has got to.
+typedef struct {
+  // The end of the staged tile, and its stage.
+  uint k0, stage;
+  Piece pieces[2][MOST_PIECES];
+} Progress;
+
+INLINE void stage_first(const Tile *tile, Progress *at) {
+  at->k0 = min((tile->depth - 1) % TK + 1, tile->depth);
+  at->stage = 0;
+  FOR_PIECES(side, i) {
+    at->pieces[side][i] = zero_piece();
+    if (piece_start(side, i).x < at->k0) {
+      at->pieces[side][i] = fetch_piece(tile, side, i, 0, DEPTH_CHUNK);
+    }
   }
+  FOR_PIECES(side, i) stage_piece(tile->staged, side, i, at->pieces[side][i]);
+}
 
-  scalar4 a_runs[RUNS(TM)], b_runs[RUNS(TN)];
-  fetch_runs(tile, 0, a_runs, b_runs);
+// Adds products to `sums` in the order of the depth, as far as one call of `locate_depths` serves.
+INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) {
+  locate_depths(tile, at->k0);
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (uint k0 = 0; k0 < tile->depth; k0 += TK) {
-    stage(a_tile, a_runs, TM, tile->left.along_k);
-    stage(b_tile, b_runs, TN, tile->right.along_k);
-    locate_depths(tile, k0 + TK);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (k0 + TK < tile->depth) fetch_runs(tile, k0 + TK, a_runs, b_runs);
-
-#pragma unroll
-    for (uint k = 0; k < TK; k++) {
-      scalar4 columns[RN / 4];
-#pragma unroll
-      for (uint c = 0; c < RN / 4; c++) {
-        columns[c] = own_columns[k * (PITCH(TN) / 4) + c * ITEMS_N];
-      }
-#pragma unroll
-      for (uint r = 0; r < RM; r += 4) {
-        const scalar4 rows = own_rows[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M];
-#pragma unroll
-        for (uint c = 0; c < RN / 4; c++) {
-          sums[r][c] += rows.x * columns[c];
-          sums[r + 1][c] += rows.y * columns[c];
-          sums[r + 2][c] += rows.z * columns[c];
-          sums[r + 3][c] += rows.w * columns[c];
-        }
-      }
+  const uint last = HAS_TABLES ? min(tile->depth, at->k0 + DEPTH_CHUNK - TK) : tile->depth;
+  uint located = 0;
+  do {
+    if (at->k0 < tile->depth) {
+      FOR_PIECES(side, i) at->pieces[side][i] = fetch_piece(tile, side, i, at->k0, located);
     }
+    local const scalar4 *full = tile->staged + at->stage;
+    multiply_stage(sums, full + ITEM_M, full + TK * PITCH(TM) / 4 + ITEM_N);
+    at->stage = STAGE_SCALARS / 4 - at->stage;
+    FOR_PIECES(side, i) stage_piece(tile->staged + at->stage, side, i, at->pieces[side][i]);
     barrier(CLK_LOCAL_MEM_FENCE);
-  }
+    at->k0 += TK, located += TK;
+  } while (at->k0 <= last);
+}
 
-#pragma unroll
-  for (uint r = 0; r < RM; r++) {
-    const uint row = (r / 4 * ITEMS_M + item_m) * 4 + r % 4;
-#pragma unroll
-    for (uint c = 0; c < RN / 4; c++) {
-      store_run(tile, sums[r][c], row, (c * ITEMS_N + item_n) * 4);
+// Intel's compiler copies vectors at every step if an outer loop carries them too.
+typedef struct {
+  scalar x, y, z, w;
+} Carried;
+
+INLINE void multiply_tile(const Tile *tile) {
+  Progress at;
+  stage_first(tile, &at);
+  Carried carried[RM][RN / 4];
+  FOR_SUMS(r, c) carried[r][c] = (Carried){0, 0, 0, 0};
+  scalar4 sums[RM][RN / 4];
+  do {
+    FOR_SUMS(r, c) {
+      sums[r][c] = (scalar4)(carried[r][c].x, carried[r][c].y, carried[r][c].z, carried[r][c].w);
     }
+    add_chunk(tile, &at, sums);
+    FOR_SUMS(r, c) carried[r][c] = (Carried){sums[r][c].x, sums[r][c].y, sums[r][c].z, sums[r][c].w};
+  } while (HAS_TABLES && at.k0 <= tile->depth);
+
+  FOR_SUMS(r, c) {
+    store_run(tile, sums[r][c], (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4, (c * ITEMS_N + ITEM_N) * 4);
   }
 }
 

@@ -1,5 +1,6 @@
 //! The GEMM kernels' parameters, as data.
 
+use super::Array;
 use super::kernel::{Define, macros};
 use crate::cl::DeviceInfo;
 
@@ -56,9 +57,9 @@ const CPU_ROWS: &[([usize; 2], &[CpuGemm])] = &[
 #[rustfmt::skip]
 const GPU_ROWS: &[(&str, &[GpuGemm])] = &[
     ("nvidia", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 4, 16])]),
-    ("advanced micro devices", &[gpu([16, 16, 8, 8, 16]), gpu([16, 16, 4, 4, 16])]),
-    ("amd", &[gpu([16, 16, 8, 8, 16]), gpu([16, 16, 4, 4, 16])]),
-    ("intel", &[gpu([8, 16, 8, 4, 16])]),
+    ("advanced micro devices", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 4, 16])]),
+    ("amd", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 4, 16])]),
+    ("intel", &[gpu([16, 16, 8, 8, 8]), gpu([16, 16, 4, 8, 16]), gpu([16, 16, 8, 4, 16])]),
     ("apple", &[gpu([8, 16, 8, 4, 16])]),
     ("arm", &[gpu([16, 16, 4, 4, 16])]),
     ("qualcomm", &[gpu([16, 16, 4, 4, 16])]),
@@ -143,7 +144,12 @@ impl GpuGemm {
     }
 
     pub fn local_scalars(&self) -> usize {
-        self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
+        2 * self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
+    }
+
+    /// The depth that a contraction's tables cover. The smallest tiles must fit 1 KB.
+    pub fn depth_chunk(&self) -> usize {
+        if self.items() >= 64 { 256 } else { 4 * self.tk }
     }
 }
 
@@ -185,11 +191,58 @@ impl Tiles {
 
 impl Define for Tiles {
     fn text(&self, _: &str) -> String {
-        macros(
-            self.defines().into_iter().chain([("CPU_TILES", matches!(self, Self::Cpu(_)).into())]),
-        )
+        let family = ("CPU_TILES", matches!(self, Self::Cpu(_)).into());
+        let chunk = self.gpu().map(|row| ("DEPTH_CHUNK", row.depth_chunk()));
+        macros(self.defines().into_iter().chain([family]).chain(chunk))
     }
 }
+
+/// What a GPU's work-item reads of a factor at once.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Piece {
+    /// Serves any layout.
+    #[default]
+    Cell,
+    Four,
+    /// At a multiple of four in the buffer.
+    AlignedFour,
+}
+
+/// How a GPU's work-group reads a factor. The CPU family has the default.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Fetch {
+    /// Whether neighbouring work-items read neighbours in depth. For cells, either is right.
+    pub along_depth: bool,
+    pub piece: Piece,
+    /// Whether the factor has too many bytes to count in 32 bits.
+    pub is_huge: bool,
+}
+
+impl Fetch {
+    pub fn is_huge(factor: Array) -> bool {
+        let cells = factor.layout.extent() - factor.layout.offset();
+        cells > u32::MAX as usize / factor.buffer.dtype().bytes()
+    }
+}
+
+/// Of the two factors.
+impl Define for [Fetch; 2] {
+    fn text(&self, _: &str) -> String {
+        let [a, b] = self.map(|fetch| ["CELLS", "FOURS", "ALIGNED_FOURS"][fetch.piece as usize]);
+        let ways = self.map(|fetch| u8::from(fetch.along_depth));
+        let is_huge = u8::from(self.iter().any(|fetch| fetch.is_huge));
+        macros([("A_FETCH", a), ("B_FETCH", b)])
+            + &macros([("A_ALONG_K", ways[0]), ("B_ALONG_K", ways[1]), ("IS_HUGE", is_huge)])
+    }
+}
+
+/// Multiply-adds below which a product does not repay a kernel for its own layout.
+pub const MIN_SPECIAL_WORK: usize = 1 << 18;
+/// What such a product gets.
+pub const PLAIN_FETCHES: [Fetch; 2] = [
+    Fetch { along_depth: true, piece: Piece::Cell, is_huge: false },
+    Fetch { along_depth: false, piece: Piece::Cell, is_huge: false },
+];
 
 /// Of a batch of products.
 #[derive(Clone, Copy)]

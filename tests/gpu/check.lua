@@ -51,7 +51,7 @@ local function collect(vendor)
     if work.name:find(options.work) and (work.isModel or not options.models) then
       local script, words = work.script or 'tests/gpu/work.lua', not work.script and work.name or ''
       local found, output, status =
-        record.kernels(vendor.name, work.assignments or '', script, words)
+        record.kernels(vendor.name, work.assignments or '', check.root .. '/' .. script, words)
       if status ~= 0 and not (work.script and status == 1) then
         count('failed', 'FAIL %s ended with status %d:\n%s', work.name, status, output)
       end

@@ -10,6 +10,12 @@ function limits.hasLoop(kernel)
   return kernel.name == 'gemm' or kernel.name == 'contract'
 end
 
+-- A tile of one row of work-items uses each value four times, so memory bounds it.
+local function leastShare(vendor, kernel)
+  if kernel.title:find(' ITEMS_M ') then return 0 end
+  return kernel.title:find(' RM=4 RN=4 ') and vendor.leastSmallShare or LEAST_SHARE
+end
+
 ---@param kernel gpu.Kernel
 ---@return string[] broken
 function limits.broken(vendor, kernel, figures)
@@ -23,9 +29,8 @@ function limits.broken(vendor, kernel, figures)
     not vendor.mostRegisters or figures.registers <= vendor.mostRegisters,
     'too many registers'
   )
-  -- A tile of one row of work-items uses each value four times, so memory bounds it.
-  if limits.hasLoop(kernel) and not kernel.title:find(' ITEMS_M ') then
-    demand((figures.share or 0) >= LEAST_SHARE, 'too few multiply-adds')
+  if limits.hasLoop(kernel) then
+    demand((figures.share or 0) >= leastShare(vendor, kernel), 'too few multiply-adds')
   end
   return broken
 end

@@ -37,8 +37,7 @@ local function blocksOf(text, read)
   return blocks
 end
 
--- The sets of `blocks` in which each can reach itself and the others, by Tarjan's method. Each
--- starts with the block that was entered first.
+-- The sets of `blocks` in which each can reach itself and the others, by Tarjan's method.
 local function cyclesAmong(blocks)
   local allowed, order, lowest, stack, cycles, count = {}, {}, {}, {}, {}, 0
   for _, block in ipairs(blocks) do
@@ -74,16 +73,33 @@ local function total(blocks, field)
   return sum
 end
 
--- Of these loops and those inside them, the innermost that still holds most of the multiply-adds.
-local function multiplying(cycles, least)
+-- A loop without the blocks at which it is entered, which leaves only the loops inside it.
+local function interior(cycle, blocks)
+  local inside, kept = {}, {}
+  for _, block in ipairs(cycle) do
+    inside[block] = 'kept'
+  end
+  for _, block in ipairs(blocks) do
+    for _, successor in ipairs(inside[block] and {} or block.successors) do
+      inside[successor] = inside[successor] and 'entry'
+    end
+  end
+  for _, block in ipairs(cycle) do
+    if inside[block] == 'kept' and block ~= cycle[1] then kept[#kept + 1] = block end
+  end
+  return kept
+end
+
+-- The innermost loop among `some` that still holds most of the multiply-adds.
+local function multiplying(some, blocks, least)
   local best
-  for _, cycle in ipairs(cycles) do
+  for _, cycle in ipairs(cyclesAmong(some)) do
     local count = total(cycle, 'multiplyAdds')
     if count > least then
       best, least = cycle, count
     end
   end
-  return best and (multiplying(cyclesAmong { unpack(best, 2) }, least / 2) or best)
+  return best and (multiplying(interior(best, blocks), blocks, least / 2) or best)
 end
 
 ---Counts every instruction of the loop once, on whichever branch it lies.
@@ -91,7 +107,8 @@ end
 ---@param read fun(line: string): gpu.Instruction? nil for a line that holds none
 ---@return number? share of the multiply-adds, unless no loop has any
 function listing.share(text, read)
-  local loop = multiplying(cyclesAmong(blocksOf(text, read)), 0)
+  local blocks = blocksOf(text, read)
+  local loop = multiplying(blocks, blocks, 0)
   return loop and total(loop, 'multiplyAdds') / total(loop, 'size')
 end
 

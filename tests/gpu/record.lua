@@ -40,14 +40,14 @@ end
 
 ---@param device string a profile of the fake driver
 ---@param assignments string
----@param script string in the project's folder
+---@param script string
 ---@param words? string
 ---@return gpu.Kernel[] kernels, string output, integer status
 function record.kernels(device, assignments, script, words)
   local kernels, output, status = {}, nil, nil
   check.withFolder(function(folder)
     local own = 'CLTORCH_DEVICE= CLTORCH_KERNELS= FAKE_DRY=1 FAKE_DEVICE=%s FAKE_SOURCES=%s %s'
-    local command = check.quote(check.root .. '/' .. script) .. ' ' .. (words or '')
+    local command = check.quote(script) .. ' ' .. (words or '')
     output, status = fake.clth(own:format(device, check.quote(folder), assignments), command)
     for file in paths.files(folder, '%.cl$') do
       kernels[#kernels + 1] = read(folder .. '/' .. file:sub(1, -3))

@@ -3,6 +3,8 @@
 --
 -- A script runs in a folder that holds `kernel.cl`, with $TOOLS, $OPTIONS and $WANTS_LISTING set.
 -- It leaves a `listing`, and its output goes to `log`.
+--
+-- Waiting for an operand counts as no instruction, since NVIDIA writes it into the one that waits.
 
 local CLANG = [[
 export LD_LIBRARY_PATH="$TOOLS/clang/usr/lib/x86_64-linux-gnu"
@@ -41,6 +43,7 @@ end
 function amd.read(line)
   local label, operation = line:match('^([%w_.]+):'), line:match('^\t(%l[%w_]+)')
   if not operation then return label and { label = label } end
+  if operation:find('^s_waitcnt') then return nil end
   return {
     multiplies = operation:find('^v_fmac?_f[36]') or operation:find('^v_ma[cd]_f32'),
     targets = { operation:find('branch') and line:match('%.LBB[%d_]+') or nil },
@@ -84,6 +87,8 @@ local intel = {
   name = 'intel',
   title = 'Intel Xe-LP (Iris Xe)',
   tools = { 'intel' },
+  -- With 4 x 4 results in a work-item. Each access to local memory takes two instructions here.
+  leastSmallShare = 0.5,
   -- After a spill the compiler tries again, and the last listing is the one that it kept.
   script = [[
 export LD_LIBRARY_PATH="$TOOLS/intel/usr/lib/x86_64-linux-gnu"
@@ -112,6 +117,7 @@ function intel.read(line)
   local label = line:match('^([%w_]+):')
   local guard, operation, rest = line:match('^(%(?[^%s/]*)%s+(%l[%w.]+)([^/]*)')
   if not operation then return label and { label = label } end
+  if operation == 'sync.nop' or operation:find('^sync%.all') then return nil end
   local targets = {}
   if
     operation == 'goto'

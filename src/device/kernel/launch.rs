@@ -147,6 +147,23 @@ impl<'v> Launch<'v> {
         device.record(recorded.into_step(accesses), *work)
     }
 
+    pub(super) fn kernel_address(&self) -> usize {
+        Arc::as_ptr(&self.kernel).addr()
+    }
+
+    /// Sends one group with no buffers, for a spec that uses none. It does not count as a launch.
+    pub(super) fn send_idle(&self, queue: &mut Queue) -> Result<()> {
+        let bytes = self.encoder.words.as_flattened();
+        let args = self.slots().map(|slot| match slot {
+            Slot::Buffer(_) => Arg::Null,
+            _ => slot.arg((bytes, &[]), |_| unreachable!("not a buffer")),
+        });
+        let (range, counted) = (Range { groups: 1, ..self.range }, queue.stats.launches);
+        let outcome = queue.launch("(trial)", &self.kernel, (range, Some(0)), args);
+        queue.stats.launches = counted;
+        outcome
+    }
+
     /// For a step that is being lowered, whose accesses cover the operands. Profiles show `label`.
     pub fn send(&self, queue: &mut Queue, label: Option<&str>) -> Result<()> {
         let Self { kernel, range, load, encoder, .. } = self;

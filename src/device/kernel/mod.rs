@@ -74,6 +74,7 @@ mod fields;
 mod followers;
 mod launch;
 mod tables;
+mod trial;
 
 use std::hash::Hash;
 

@@ -1,11 +1,11 @@
 //! Contractions on a device: the launch that both families share, and the GPU family's tiles.
 
 use super::cpu::{self, Blocks, CpuBlocks};
-use super::{A, B, Contract, Nest, OUT};
+use super::{B, Contract, Nest, OUT};
 use crate::cl::Range;
 use crate::device::kernel::{Activation, In, Local, Optional, Out, Scalar, Shape, Tasks, kernel};
 use crate::device::tape::Mode;
-use crate::device::tiles::{GpuGemm, Sizes, Tiles, gpu};
+use crate::device::tiles::{Fetch, GpuGemm, Sizes, Tiles, gpu};
 use crate::device::{Device, Tuning};
 use crate::error::{Result, ensure};
 use crate::expr::reductions;
@@ -21,7 +21,7 @@ kernel! {
         "contract/common.cl", "contract/tables.cl", "contract/cpu.cl", "matmul/cpu.cl",
         "contract/gpu.cl", "matmul/gpu.cl", "contract/contract.cl"
     ];
-    defines { tiles: Tiles, register_blocks: Blocks }
+    defines { tiles: Tiles, fetches: [Fetch; 2], register_blocks: Blocks }
     arguments {
         out: Out<'a>,
         a: In<'a>,
@@ -40,11 +40,10 @@ kernel! {
         parts: usize,
         part_stride: usize,
         starts: [usize; 3],
-        /// Whether neighbours in memory are neighbours in depth.
-        a_along_depth: bool,
+        /// For the CPU family: whether neighbours in `b` are neighbours in depth.
         b_along_depth: bool,
-        /// For each operand, whether its cells lie in runs of four that way.
-        in_fours: [bool; 3],
+        /// Whether the results lie in runs of four along the columns.
+        out_in_fours: bool,
         bias_by_row: bool,
         bias_batch_stride: usize,
         accumulate: bool,
@@ -102,7 +101,8 @@ fn plan_gpu(contract: &Contract, device: &Device, tuning: &Tuning, row: GpuGemm)
     let (sizes, items, tile) = (contract.sizes(), row.items(), row.tile());
     let (edges, most_parts) = (tile[0] + tile[1], contract.most_parts());
     // Beside the tiles lie the biases, and two tables each for the edges and the depth.
-    let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * (edges + row.tk);
+    let entries = edges + row.depth_chunk() + row.tk;
+    let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * entries;
     let runs = items <= tuning.max_team && local_bytes <= device.info.local_memory;
     let suits = match items {
         _ if row == FLAT_GPU_TILE => sizes.m <= 2 * tile[0] && sizes.n >= tile[1],
@@ -131,46 +131,48 @@ pub fn run(contract: Contract) -> Result<()> {
     ensure!(k <= i32::MAX as usize, "the sums have {k} terms each, too many for a device");
     if let Some(row) = tuning.cpu_gemm {
         let (contract, plan) = cpu::plan(contract, tuning, row);
-        return try_plan(&contract, device, &plan).map(drop);
+        return with_launch(&contract, device, &plan, Action::Record).map(drop);
     }
     let forced = tuning.forced_tiles.and_then(Tiles::gpu);
-    for row in forced.into_iter().chain([FLAT_GPU_TILE]).chain(tuning.gpu_gemms.iter().copied()) {
-        if let Some(plan) = plan_gpu(&contract, device, tuning, row)
-            && try_plan(&contract, device, &plan)?
-        {
-            return Ok(());
+    let rows = forced.into_iter().chain([FLAT_GPU_TILE]).chain(tuning.gpu_gemms.iter().copied());
+    let plan = device.first_accepted(out.dtype(), rows.map(Tiles::Gpu), |tiles| {
+        match tiles.gpu().and_then(|row| plan_gpu(&contract, device, tuning, row)) {
+            Some(plan) if with_launch(&contract, device, &plan, Action::Try)? => Ok(Some(plan)),
+            _ => Ok(None),
         }
-    }
-    unreachable!("the last row needs one work-item")
+    })?;
+    with_launch(&contract, device, &plan, Action::Record).map(drop)
 }
 
-/// Returns false, having done nothing, if the kernel cannot run in groups of the plan's size.
-fn try_plan(contract: &Contract, device: &Device, plan: &Plan) -> Result<bool> {
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    /// Only says whether the device accepts the kernel.
+    Try,
+    Record,
+}
+
+fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action) -> Result<bool> {
     let &Contract { ref loops, operands: [out, a, b], bias, alpha, accumulate } = contract;
     let (dtype, results, [tile_m, tile_n]) = (out.dtype(), loops.results(), plan.tile);
     let sizes @ Sizes { m, n, k, .. } = Sizes { n: plan.n, ..contract.sizes() };
     let tile_k = contract.part_depth(plan.parts);
     let parts = k.div_ceil(tile_k);
-    let partial = (parts > 1).then(|| out.beside(dtype, &[parts, results])).transpose()?;
+    let is_idle = action == Action::Try;
+    let is_cut = parts > 1 && !is_idle;
+    let partial = is_cut.then(|| out.beside(dtype, &[parts, results])).transpose()?;
 
-    let a_along_depth = loops.depth.step(A) < loops.rows.step(A);
-    let b_along_depth = loops.b_is_along_depth();
-    let dense_ways = [
-        &loops.columns,
-        if a_along_depth { &loops.depth } else { &loops.rows },
-        if b_along_depth { &loops.depth } else { &loops.columns },
-    ];
     let mode = if !accumulate && results == out.count() { Mode::Write } else { Mode::Update };
     let spec = Kernel {
         tiles: plan.tiles,
+        fetches: plan.tiles.gpu().map(|_| contract.fetches()).unwrap_or_default(),
         register_blocks: plan.blocks,
         out: partial.as_ref().map_or(out.access(mode), |partial| partial.write()),
         a: a.read(),
         b: b.read(),
-        bias: View::optional(bias, Mode::Read),
-        m,
+        bias: View::optional(bias.filter(|_| !is_idle), Mode::Read),
+        m: if is_idle { 0 } else { m },
         n,
-        k,
+        k: if is_idle { 0 } else { k },
         tile_m,
         tile_n,
         tile_k,
@@ -179,9 +181,8 @@ fn try_plan(contract: &Contract, device: &Device, plan: &Plan) -> Result<bool> {
         parts,
         part_stride: results,
         starts: loops.offsets,
-        a_along_depth,
-        b_along_depth,
-        in_fours: [OUT, A, B].map(|operand| dense_ways[operand].run(operand).is_multiple_of(4)),
+        b_along_depth: loops.b_is_along_depth(),
+        out_in_fours: loops.columns.run(OUT).is_multiple_of(4),
         bias_by_row: loops.rows.0.iter().any(|axis| axis.strides[B] != 0),
         bias_batch_stride: bias.map_or(0, |bias| bias.layout.strides()[0] * bias.count())
             / sizes.batches,
@@ -197,8 +198,8 @@ fn try_plan(contract: &Contract, device: &Device, plan: &Plan) -> Result<bool> {
     };
     let range = Range { groups: sizes.tiles(plan.tile) * parts, group_size: plan.tiles.items() };
     let launch = device.prepare(dtype, Tasks::Tiles { range, work: sizes.work() }, &spec)?;
-    if !launch.fits() {
-        return Ok(false);
+    if is_idle {
+        return device.accepts(&launch, None);
     }
     launch.record(device)?;
 

@@ -3,6 +3,7 @@
 
 mod cpu;
 mod device;
+mod fetch;
 
 use smallvec::SmallVec;
 

@@ -95,7 +95,7 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
         return by_reduction(matmul);
     }
     search::ensure_searched(device, out, &product)?;
-    let tiles = product.tiles(device)?;
+    let tiles = product.tiles(device, None)?;
     let splits = product.splits(device, tiles);
     if splits > 1 {
         return in_pieces(matmul, device, splits);
@@ -157,7 +157,7 @@ fn in_pieces(
     let slabs = pieces.with_layout(Layout::contiguous(&[batches * splits, m, n], 0)?);
     let alphas = &[scale.alpha];
     let product = Product { splits, ..Product::new(&slabs, &slabs, factors, alphas, 0.0) };
-    product.prepared(device, product.tiles(device)?, |launch| launch.record(device))?;
+    product.prepared(device, product.tiles(device, None)?, |launch| launch.record(device))?;
     let (sums, scale) =
         (out.map_layout(|layout| layout.unsqueeze(1)), Scale { alpha: 1.0, ..scale });
     Reduce { scale, ..Reduce::of(&reductions::SUM, &sums, [&pieces; 2]) }.run()

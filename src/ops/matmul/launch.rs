@@ -7,7 +7,9 @@ use crate::cl::{Queue, Range};
 use crate::device::kernel::{In, Launch, Local, Out, Scalar, Tasks, kernel, record};
 use crate::device::tape::{MAX_TERMS, Mode, Step, Work};
 pub use crate::device::tiles::Sizes;
-use crate::device::tiles::{CpuGemm, Cutting, GpuGemm, Tiles};
+use crate::device::tiles::{
+    CpuGemm, Cutting, Fetch, GpuGemm, MIN_SPECIAL_WORK, PLAIN_FETCHES, Piece, Tiles,
+};
 use crate::device::{Array, Device, Tuning};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -53,7 +55,7 @@ kernel! {
         "matmul/cpu_strided.cl", "matmul/cpu.cl", "matmul/gpu_strided.cl", "matmul/gpu.cl",
         "matmul/gemm.cl"
     ];
-    defines { tiles: Tiles }
+    defines { tiles: Tiles, fetches: [Fetch; 2] }
     arguments {
         out: Out<'a>,
         addend: In<'a>,
@@ -68,6 +70,8 @@ kernel! {
 
 /// The least depth of a piece, when a product is split along its depth.
 const MIN_PIECE: usize = 256;
+/// The most results for a GPU's work-item in a sum of several products, whose stores are in a loop.
+const SUM_BLOCK: usize = 16;
 /// On a CPU: the multiply-adds that repay a piece, and the tiles that keep most machines busy.
 const CPU_MIN_PIECE_WORK: usize = 1 << 19;
 const CPU_MOST_PIECES: usize = 16;
@@ -118,27 +122,36 @@ impl<'a> Product<'a> {
         Sizes { batches: a[0], m: a[1], n: b[2], k: a[2] }
     }
 
-    /// The tiles that a search found, or else the best default that the device runs.
-    pub fn tiles(&self, device: &Device) -> Result<Tiles> {
+    /// The tiles that a search found, or else the best default that the device runs. A caller that
+    /// holds the queue passes it.
+    pub fn tiles(&self, device: &Device, mut queue: Option<&mut Queue>) -> Result<Tiles> {
         let (tuning, sizes) = (device.tuning(self.dtype()), self.sizes());
         let found = tuning.forced_tiles.or_else(|| search::winner(device, self));
-        let suitable = tuning.gpu_gemms.iter().filter(|row| suits(tuning, row, sizes));
-        let defaults =
-            tuning.cpu_gemm.map(Tiles::Cpu).into_iter().chain(suitable.copied().map(Tiles::Gpu));
-        for tiles in found.into_iter().chain(defaults) {
-            if self.can_run(device, tiles)? {
-                return Ok(tiles);
-            }
+        if let Some(tiles @ Tiles::Cpu(_)) = found.or(tuning.cpu_gemm.map(Tiles::Cpu)) {
+            return Ok(tiles);
         }
-        unreachable!("the smallest tile runs anywhere")
+        let suitable = tuning.gpu_gemms.iter().filter(|row| suits(tuning, row, sizes));
+        // A GPU's tiles all sum in one order, so this changes no bits.
+        let has_room = |tiles: &Tiles| {
+            self.factors.len() == 1 || tiles.gpu().is_some_and(|row| row.rm * row.rn <= SUM_BLOCK)
+        };
+        let candidates = found.into_iter().chain(suitable.copied().map(Tiles::Gpu));
+        device.first_accepted(self.dtype(), candidates.filter(has_room), |tiles| {
+            Ok(self.can_run(device, tiles, queue.as_deref_mut())?.then_some(tiles))
+        })
     }
 
-    pub fn can_run(&self, device: &Device, tiles: Tiles) -> Result<bool> {
+    pub fn can_run(
+        &self,
+        device: &Device,
+        tiles: Tiles,
+        queue: Option<&mut Queue>,
+    ) -> Result<bool> {
         let tuning = device.tuning(self.dtype());
         let fits_device = tiles.items() <= tuning.max_team
             && tiles.local_scalars() * tuning.scalar_bytes <= device.info.local_memory;
-        Ok(tiles.items() == 1
-            || (fits_device && self.prepared(device, tiles, |launch| Ok(launch.fits()))?))
+        Ok((fits_device || tiles.items() == 1)
+            && self.with_launch(device, tiles, true, |launch| device.accepts(launch, queue))?)
     }
 
     /// The pieces to cut the depth into, so that there is a tile for each part of the device.
@@ -156,11 +169,47 @@ impl<'a> Product<'a> {
         sizes.k.div_ceil(piece(sizes.k, splits))
     }
 
+    /// Vectors serve only if they serve both factors, which keeps the kernels few.
+    fn fetches(&self) -> [Fetch; 2] {
+        let is_huge = self.factors[0].into_iter().any(Fetch::is_huge);
+        if self.sizes().work() < MIN_SPECIAL_WORK && !is_huge {
+            return PLAIN_FETCHES;
+        }
+        // Side 0 has its depth in dimension 2, and side 1 in dimension 1.
+        let ways = [0, 1].map(|side| {
+            let strides = self.factors[0][side].layout.strides();
+            strides[2 - side] < strides[1 + side]
+        });
+        let is_aligned = |side: usize, layout: &Layout| {
+            let dense = if ways[side] { 2 - side } else { 1 + side };
+            let fits = |dim: usize| match (layout.sizes()[dim], layout.strides()[dim]) {
+                (size, stride) if dim == dense => stride == 1 && size.is_multiple_of(4),
+                (size, stride) => size == 1 || stride.is_multiple_of(4),
+            };
+            layout.offset().is_multiple_of(4) && (0..3).all(fits)
+        };
+        let aligned =
+            self.factors.iter().all(|[a, b]| is_aligned(0, a.layout) && is_aligned(1, b.layout));
+        let piece = if aligned { Piece::AlignedFour } else { Piece::Cell };
+        ways.map(|along_depth| Fetch { along_depth, piece, is_huge })
+    }
+
     /// Calls `finish` with the launch.
     pub fn prepared<T>(
         &self,
         device: &Device,
         tiles: Tiles,
+        finish: impl FnOnce(&Launch) -> Result<T>,
+    ) -> Result<T> {
+        self.with_launch(device, tiles, false, finish)
+    }
+
+    /// An idle launch has no rows and no depth.
+    fn with_launch<T>(
+        &self,
+        device: &Device,
+        tiles: Tiles,
+        is_idle: bool,
         finish: impl FnOnce(&Launch) -> Result<T>,
     ) -> Result<T> {
         let Self { out, beta, splits, .. } = *self;
@@ -180,9 +229,9 @@ impl<'a> Product<'a> {
         let alphas: SmallVec<[Scalar; MAX_TERMS]> =
             places().map(|i| Scalar(self.alphas[i])).collect();
         let geometry = Geometry {
-            m,
+            m: if is_idle { 0 } else { m },
             n,
-            k,
+            k: if is_idle { 0 } else { k },
             splits,
             piece,
             tile_m,
@@ -197,6 +246,7 @@ impl<'a> Product<'a> {
         };
         let spec = Gemm {
             tiles,
+            fetches: tiles.gpu().map(|_| self.fetches()).unwrap_or_default(),
             out: Out(out, Mode::Write),
             addend: if beta == 0.0 { a[0] } else { In(self.addend) },
             a: &a,
@@ -223,7 +273,7 @@ pub fn lower_sum(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> 
         (0..sum.alphas.len()).map(|term| [array(2 * term), array(2 * term + 1)]).collect();
     let out = Array::new(&out.buffer, &sum.layouts[0]);
     let product = Product { out, addend: out, factors, alphas: &sum.alphas, beta: 1.0, splits: 1 };
-    product.prepared(device, product.tiles(device)?, |launch| launch.send(queue, None))
+    product.prepared(device, product.tiles(device, Some(queue))?, |launch| launch.send(queue, None))
 }
 
 /// A multiple of 16, which keeps each piece as well aligned as the first.

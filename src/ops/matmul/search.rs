@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::Matmul;
 use super::device::by_reduction;
-use super::launch::{Product, Sizes};
+use super::launch::Product;
 use crate::device::settings::PREFERENCES;
 use crate::device::tiles::Tiles;
-use crate::device::{Device, State};
+use crate::device::{Device, Family, State};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::expr::Input::{Number, Tensor};
@@ -22,8 +22,14 @@ use crate::ops::reduce::Total;
 use crate::ops::{Primitive, Scale};
 use crate::view::View;
 
-/// Larger products behave like one of this size, and would take long to check.
-const MAX_SIDE: usize = 1024;
+/// The sides at which a class may end. It is the first whose square fills the device, since larger
+/// results then behave alike.
+const LAST_SIDES: [usize; 3] = [1024, 2048, 4096];
+/// The multiply-adds in a searched product, and in each reduction that checks it.
+const MAX_WORK: usize = 1 << 32;
+const CHECKED_WORK: usize = 1 << 30;
+/// The results for each of a GPU's work-items in the largest tiles.
+const LARGEST_BLOCK: usize = 64;
 const TIME_PER_CANDIDATE: Duration = Duration::from_millis(60);
 /// A candidate must beat the default by more than the noise of timing.
 const MARGIN: f64 = 0.97;
@@ -42,17 +48,29 @@ impl State for Winners {}
 
 impl Class {
     /// None for a product that is not searched for.
-    fn of(product: &Product) -> Option<Self> {
-        let Sizes { m, n, k, .. } = product.sizes();
-        (PREFERENCES.allows_timing() && product.dtype() == DType::Float).then(|| Self {
-            sides: [m, n, k].map(|side| side.next_power_of_two().clamp(32, MAX_SIDE)),
+    fn of(device: &Device, product: &Product) -> Option<Self> {
+        if !PREFERENCES.allows_timing() || product.dtype() != DType::Float {
+            return None;
+        }
+        let (sizes, tuning) = (product.sizes(), device.tuning(DType::Float));
+        let fills = |results: usize| results >= LARGEST_BLOCK * tuning.busy_items();
+        let last = LAST_SIDES.into_iter().find(|side| fills(side * side)).unwrap_or(LAST_SIDES[2]);
+        let rounded = |side: usize, most: usize| side.next_power_of_two().clamp(32, most);
+        let [m, n] = [sizes.m, sizes.n].map(|side| rounded(side, last));
+        let k = rounded(sizes.k, LAST_SIDES[0].min(MAX_WORK / (m * n)));
+        // Where a GPU has idle cores small tiles win, which says nothing of more results.
+        let is_alike = tuning.family == Family::Cpu
+            || fills(m * n)
+            || sizes.batches * sizes.m * sizes.n <= m * n;
+        is_alike.then(|| Self {
+            sides: [m, n, k],
             transposed: product.factors[0].map(|x| x.layout.strides()[1] < x.layout.strides()[2]),
         })
     }
 }
 
 pub fn winner(device: &Device, product: &Product) -> Option<Tiles> {
-    let class = Class::of(product)?;
+    let class = Class::of(device, product)?;
     device.state::<Winners>().0.lock().get(&class).copied()
 }
 
@@ -60,7 +78,7 @@ pub fn winner(device: &Device, product: &Product) -> Option<Tiles> {
 pub fn ensure_searched(device: &Device, out: &View, product: &Product) -> Result<()> {
     let tuning = device.tuning(DType::Float);
     let is_open = |_: &Class| tuning.forced_tiles.or_else(|| winner(device, product)).is_none();
-    let Some(class) = Class::of(product).filter(is_open) else { return Ok(()) };
+    let Some(class) = Class::of(device, product).filter(is_open) else { return Ok(()) };
     let candidates = tuning.candidate_tiles(device.info);
     let key = format!("gemm winner {class:?} among {candidates:?}");
     let stored = device.compiler.recall(&key);
@@ -98,12 +116,13 @@ fn search(device: &Device, like: &View, class: Class, candidates: &[Tiles]) -> R
     let b = whole_numbers(like, [k, n], class.transposed[1], 1)?;
     let (out, expected) =
         (like.beside(DType::Float, &[1, m, n])?, like.beside(DType::Float, &[1, m, n])?);
-    by_reduction(&Matmul {
-        out: &expected,
-        addend: &expected,
-        factors: [&a, &b],
-        scale: Scale::ONE,
-    })?;
+    let band = CHECKED_WORK / (n * k);
+    for first in (0..m).step_by(band) {
+        let rows =
+            |view: &View| view.map_layout(|layout| layout.narrow(1, first, band.min(m - first)));
+        let (out, a) = (&rows(&expected), &rows(&a));
+        by_reduction(&Matmul { out, addend: out, factors: [a, &b], scale: Scale::ONE })?;
+    }
     let product = Product::new(&out, &out, [&a, &b], &[1.0], 0.0);
 
     // None for a wrong answer.
@@ -125,12 +144,12 @@ fn search(device: &Device, like: &View, class: Class, candidates: &[Tiles]) -> R
         Ok(Some(best.as_secs_f64()))
     };
 
-    let default = product.tiles(device)?;
+    let default = product.tiles(device, None)?;
     let mut best = (default, time(default)?.map_or(f64::INFINITY, |seconds| seconds * MARGIN));
     let is_rival = |tiles: &&Tiles| **tiles != default && tiles.items() * 4 >= default.items();
     for &tiles in candidates.iter().filter(is_rival) {
         let seconds = match product
-            .can_run(device, tiles)
+            .can_run(device, tiles, None)
             .and_then(|runs| if runs { time(tiles) } else { Ok(None) })
         {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
