@@ -45,6 +45,8 @@ pub struct Preferences {
     pub own_kernels: AtomicBool,
     /// Takes Winograd's method wherever a device can, even where a direct sum is faster.
     pub winograd_always: AtomicBool,
+    /// Lets a device draw its own random floats.
+    pub device_random: AtomicBool,
 }
 
 pub static PREFERENCES: LazyLock<Preferences> = LazyLock::new(|| Preferences {
@@ -53,6 +55,7 @@ pub static PREFERENCES: LazyLock<Preferences> = LazyLock::new(|| Preferences {
     winograd: true.into(),
     own_kernels: false.into(),
     winograd_always: false.into(),
+    device_random: variable("CLTORCH_DEVICE_RANDOM").is_some_and(|value| value != "0").into(),
 });
 
 impl Preferences {

@@ -116,6 +116,8 @@ pub const ROWS: &[Row] = rows! {
         c.context.devices.set_allow_non_gpus(c.flag(0));
         Ok(())
     };
+    "setDeviceRandom", "value", |c| set(&PREFERENCES.device_random, c.flag(0));
+    "getDeviceRandom", "", |_| Ok(PREFERENCES.device_random.load(Relaxed));
     "setDeterministic", "value", |c| set(&PREFERENCES.deterministic, c.flag(0));
     "getDeterministic", "", |_| Ok(PREFERENCES.deterministic.load(Relaxed));
     "setBenchmark", "value", |c| set(&PREFERENCES.benchmark, c.flag(0));

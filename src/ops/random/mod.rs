@@ -1,5 +1,5 @@
-//! Random fills. All but Bernoulli's draw from Torch7's stream on the host, so that a seeded model
-//! starts from the same weights on any device.
+//! Random fills. By default all but Bernoulli's draw from Torch7's stream on the host, so that a
+//! seeded model starts from the same weights on any device.
 
 mod device;
 mod distribution;
