@@ -168,7 +168,8 @@ pub fn reduce(reduce: &Reduce, device: &Device) -> Result<()> {
     let [values, exponents] = [0, 1].map(|half| partials.map_layout(|all| all.select(0, half)));
     let out = &out.map_layout(|layout| layout.unsqueeze(0));
     let second = Reduce { out, inputs: [&values, &exponents], ..*reduce };
-    launch(&second, device, &plan(&second.terms(), device, &out.layout), Pass::Second)
+    let plan = plan(&second.terms(), device, &out.layout).for_partials();
+    launch(&second, device, &plan, Pass::Second)
 }
 
 /// The few partial results are combined on the host, in 64 bits.

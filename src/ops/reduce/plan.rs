@@ -12,6 +12,9 @@ const CPU_SPARSE_STRIP: usize = 8;
 const CPU_MIN_TASK: usize = 1 << 16;
 /// The same, for each work-item of a GPU.
 const GPU_MIN_TASK: usize = 16;
+/// Shorter rows do not fill the vectors, or the group, that would go along them.
+const CPU_SHORT_ROW: usize = 20;
+const GPU_SHORT_ROW: usize = 32;
 /// The longest run that one float sums, so that counts stay exact.
 const MAX_PIECE: usize = 1 << 22;
 
@@ -39,7 +42,7 @@ impl<'a> Plan<'a> {
         };
         let (surviving, folded) = (axes(true), axes(false));
         let (outputs, (across, down)) = (out.count(), (surviving[0], folded[0]));
-        let short = if tuning.family == Family::Cpu { 20 } else { 32 };
+        let short = if tuning.family == Family::Cpu { CPU_SHORT_ROW } else { GPU_SHORT_ROW };
         let denser = down.strides[1].wrapping_sub(1) <= across.strides[1].wrapping_sub(1);
         let along_rows = match (down.size < short, across.size < 4) {
             (true, narrow) => outputs == 1 || (narrow && down.size >= 4),
@@ -53,6 +56,12 @@ impl<'a> Plan<'a> {
             outputs,
             reduced: inputs[0].count() / outputs,
         }
+    }
+
+    /// For a second pass. Few outputs have many partial results, so on a GPU a group takes each.
+    pub fn for_partials(self) -> Self {
+        let is_long = self.tuning.family == Family::Gpu && self.reduced >= GPU_SHORT_ROW;
+        Self { along_rows: self.along_rows || is_long, ..self }
     }
 
     /// Whether a kernel has room for the loops, also when partial results go to contiguous memory.
