@@ -22,12 +22,50 @@ INLINE size_t with_prefetch(uint type, global const uchar *start, size_t cell, u
 #define STRIDE(view) p.strides[view * (OUTER + 1)]
 #define CELL(view, type, stride) \
   with_prefetch(type, buffer##view, row##view + column * (size_t)(stride), stride)
+#define NUMBER(at) ((vector)(p.numbers[at]))
+
+#if IN_FOURS
+
+// A GPU's work-item takes four neighbours. Each view that moves along a row is of the scalar's type,
+// dense and aligned, so it needs one load and one store. The host defines a bit for each such view
+// in MOVING, and for each view in IS_READ and IS_WRITTEN.
+#define SPAN 4
+#define HAS(bits, view) ((bits) >> (view) & 1)
+#define FOUR_AT(view) ((global scalar *)buffer##view + row##view + column)
+#define FOR_FOUR(i) _Pragma("unroll") for (uint i = 0; i < 4; i++)
+
+#define FETCH_FOUR(view)                                          \
+  scalar four##view[4] = {0};                                     \
+  if (HAS(MOVING & IS_READ, view) && n >= 4) {                    \
+    const scalar4 x = *(global scalar4 *)FOUR_AT(view);           \
+    four##view[0] = x.s0, four##view[1] = x.s1;                   \
+    four##view[2] = x.s2, four##view[3] = x.s3;                   \
+  } else if (HAS(MOVING & IS_READ, view)) {                       \
+    FOR_FOUR(i) four##view[i] = FOUR_AT(view)[min(i, n - 1)];     \
+  }
+#define PUT_FOUR(view)                                            \
+  if (HAS(IS_WRITTEN, view) && n >= 4) {                          \
+    *(global scalar4 *)FOUR_AT(view) =                            \
+        (scalar4)(four##view[0], four##view[1], four##view[2], four##view[3]); \
+  } else if (HAS(IS_WRITTEN, view)) {                             \
+    FOR_FOUR(i) if (i < n) FOUR_AT(view)[i] = four##view[i];      \
+  }
+#define LOAD(view, type, stride) \
+  (HAS(MOVING, view) ? four##view[lane] : read_as(type, buffer##view, row##view))
+#define STORE(value, view, type, stride) (four##view[lane] = (value))
+#define RUN_BODY EACH_BUFFER(FETCH_FOUR) FOR_FOUR(lane) { BODY } EACH_BUFFER(PUT_FOUR)
+
+#else
+
+#define SPAN WIDTH
 #define LOAD(view, type, stride) load_as(type, buffer##view, CELL(view, type, stride), stride, n)
 #define STORE(value, view, type, stride) \
   store_as(type, value, buffer##view, CELL(view, type, stride), stride, n)
-#define NUMBER(at) ((vector)(p.numbers[at]))
+#define RUN_BODY BODY
 
-// A task is one vector.
+#endif
+
+// A task is SPAN elements of a row.
 kernel void elementwise(ARGUMENTS) {
   const uint share = WIDTH == 1 ? 1 : p.share;
   uint task = get_global_id(0) * share;
@@ -47,9 +85,9 @@ kernel void elementwise(ARGUMENTS) {
     }
     EACH_BUFFER(ROW)
 
-    for (size_t column = first * WIDTH; column < (first + count) * WIDTH; column += WIDTH) {
+    for (size_t column = first * SPAN; column < (first + count) * SPAN; column += SPAN) {
       const uint n = p.sizes[0] - column;
-      BODY
+      RUN_BODY
     }
   }
 }

@@ -34,6 +34,10 @@ kernel! {
 
 /// Unfused kernels are built for this many outer loops at least, so that few are needed.
 const UNFUSED_OUTER: usize = 4;
+/// Fewer elements would leave a GPU short of work-items.
+const MIN_IN_FOURS: usize = 1 << 16;
+/// Of one element of every view. Four times as many must fit in registers.
+const MAX_BYTES_IN_FOURS: usize = 48;
 
 pub fn lower(device: &Device, step: &Step, queue: &mut Queue) -> Result<()> {
     let (group, views) = (step.group().expect("an element-wise step"), step.accesses());
@@ -63,12 +67,31 @@ struct Launcher<'a> {
 }
 
 impl Launcher<'_> {
+    /// Whether a GPU's work-items should take four neighbours each.
+    fn suits_fours(&self, views: &[Access]) -> bool {
+        let Self { device, group, nest, .. } = *self;
+        let is_aligned = |Access { cells, .. }: &Access| {
+            let mut strides = nest[1..].iter().map(|&(_, step)| cells.stride_at(step));
+            cells.offset.is_multiple_of(4) && strides.all(|stride| stride.is_multiple_of(4))
+        };
+        let suits = |view: &Access| match view.cells.stride_at(nest[0].1) {
+            0 => !view.mode.writes(),
+            1 => view.buffer.dtype() == group.lane && is_aligned(view),
+            _ => false,
+        };
+        device.tuning(group.lane).width == 1
+            && group.grid.count() >= MIN_IN_FOURS
+            && views.len() * group.lane.bytes() <= MAX_BYTES_IN_FOURS
+            && views.iter().all(suits)
+    }
+
     /// False if the group's own kernel is not there yet.
     fn send_fused(&mut self, views: &[Access], is_interpreted: bool) -> Result<bool> {
         let Self { device, group, nest, outer, .. } = *self;
         let strides: SmallVec<[Stride; 32]> =
             views.iter().map(|view| Stride::of(view.cells.stride_at(nest[0].1))).collect();
-        let body = Body::Fused { group, views, strides: &strides };
+        let body =
+            Body::Fused { group, views, strides: &strides, in_fours: self.suits_fours(views) };
         let inputs = group.instructions.iter().flat_map(|instruction| &instruction.inputs);
         let mut numbers: SmallVec<[_; 64]> = inputs.filter_map(Input::number).map(Scalar).collect();
         numbers.resize(numbers.len().max(1), Scalar(0.0));
@@ -126,7 +149,8 @@ impl Launcher<'_> {
             buffers.map(|(view, start)| AnyType(Array::new(&view.buffer, start), view.mode));
         let buffer: &SmallVec<[_; 32]> = &buffers.collect();
 
-        let width = device.tuning(group.lane).width;
+        let in_fours = matches!(body, Body::Fused { in_fours: true, .. });
+        let width = if in_fours { 4 } else { device.tuning(group.lane).width };
         let vectors_per_row = sizes[0].div_ceil(width);
         let count = vectors_per_row * sizes[1..].iter().product::<usize>();
         let steps = if lone.is_some() { 1 } else { group.instructions.len() };

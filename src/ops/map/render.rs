@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::device::kernel::Define;
+use crate::device::kernel::{Define, macros};
 use crate::device::tape::{Access, Group};
 use crate::dtype::DType;
 use crate::expr::{Input, MAX_ARITY, Table};
@@ -40,8 +40,8 @@ impl Stride {
 
 pub enum Body<'a> {
     /// Exactly this group's operations, wiring, types and stride classes. Sizes and numbers stay
-    /// arguments.
-    Fused { group: &'a Group, views: &'a [Access], strides: &'a [Stride] },
+    /// arguments. `in_fours` is explained in the kernel.
+    Fused { group: &'a Group, views: &'a [Access], strides: &'a [Stride], in_fours: bool },
     /// Any one row of a table, on any strides and types. View 0 is the output, and the others are
     /// the operands.
     Unfused { table: &'static Table, lane: DType },
@@ -51,9 +51,14 @@ impl Hash for Body<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match *self {
             Self::Unfused { table, lane } => (0u8, table, lane as u8).hash(state),
-            Self::Fused { group, views, strides } => {
-                [1, group.lane as u8, views.len() as u8, group.instructions.len() as u8]
-                    .hash(state);
+            Self::Fused { group, views, strides, in_fours } => {
+                [
+                    1 + u8::from(in_fours),
+                    group.lane as u8,
+                    views.len() as u8,
+                    group.instructions.len() as u8,
+                ]
+                .hash(state);
                 for (view, &stride) in views.iter().zip(strides) {
                     state.write(&[view.buffer.dtype() as u8, view.mode as u8, stride as u8]);
                 }
@@ -81,12 +86,27 @@ impl Body<'_> {
 
 impl Define for &Body<'_> {
     fn text(&self, name: &str) -> String {
-        let (lines, types_vary) = match **self {
-            Body::Fused { group, views, strides } => (fused(group, views, strides), ""),
-            Body::Unfused { table, lane } => (unfused(table, lane), "#define TYPES_VARY\n"),
+        let (lines, flags) = match **self {
+            Body::Fused { group, views, strides, in_fours } => (
+                fused(group, views, strides),
+                if in_fours { fours(views, strides) } else { String::new() },
+            ),
+            Body::Unfused { table, lane } => (unfused(table, lane), macros([("TYPES_VARY", 1)])),
         };
-        format!("{types_vary}#define {name} \\\n  {}\n", lines.join(" \\\n  "))
+        format!("{flags}#define {name} \\\n  {}\n", lines.join(" \\\n  "))
     }
+}
+
+fn fours(views: &[Access], strides: &[Stride]) -> String {
+    let bits = |has: &dyn Fn(usize) -> bool| -> u32 {
+        (0..views.len()).map(|view| u32::from(has(view)) << view).sum()
+    };
+    macros([
+        ("IN_FOURS", 1),
+        ("MOVING", bits(&|view| strides[view] == Stride::One)),
+        ("IS_READ", bits(&|view| views[view].mode.reads())),
+        ("IS_WRITTEN", bits(&|view| views[view].mode.writes())),
+    ])
 }
 
 /// A view of the group's own type lives in a variable. Any other goes through memory at each use,

@@ -100,6 +100,9 @@ return function(case, quick)
   case('gates in column slices', gated)
   case('gates in column slices, in their own kernel', gated, OWN)
   case('long vectors, in their own kernel', long, OWN)
+  quick('four elements at a time', function(new)
+    return new.dense(2 ^ 16 + 3):cmul(new.dense(2 ^ 16 + 3))
+  end, OWN)
 
   quick('updates of unrelated tensors', function(new)
     local weights, gradients = {}, {}
