@@ -2,8 +2,6 @@
 // writes, so each work-item takes its own rows through all stages and never waits for another.
 
 #define NAME_BUFFER(i) buffer##i,
-#define RUN(kind, function, Type) \
-  case kind: function(stage, (global const Type *)(stage + STAGE_HEAD), &part); break;
 
 kernel void chain(ARGUMENTS) {
   Part part = {{EACH_BUFFER(NAME_BUFFER)}, scratch + get_global_id(0) * SCRATCH_SCALARS};
@@ -12,7 +10,7 @@ kernel void chain(ARGUMENTS) {
   for (part.begin = first; part.begin < last; part.begin = part.end) {
     part.end = part.begin + min(p.rows_at_once, last - part.begin);
     for (global const uint *stage = program; stage < program + p.words; stage += stage[1]) {
-      switch (stage[0]) { EACH_STAGE(RUN) }
+      switch (stage[0]) { EACH_STAGE(RUN_STAGE) }
     }
   }
 }

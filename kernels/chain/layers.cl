@@ -5,7 +5,8 @@
 STAGE(run_softmax, SoftmaxStage) {
   PLAIN_LOOP FOR_OWN_ROWS(row, s->rows) {
     softmax_line(s->logarithm, s->gradient, OPERAND(0), OPERAND(1), OPERAND(2), row * s->length,
-                 (row + 1) * s->length, 1, 1, 0);
+                 (row + 1) * s->length, 1, 1, TEAM_SCRATCH);
+    MEET;
   }
 }
 
@@ -15,7 +16,7 @@ STAGE(run_likelihood, LikelihoodStage) {
   if (s->is_gradient) {
     PLAIN_LOOP FOR_OWN_ROWS(row, l.b.rows) likelihood_gradient(&l, row, *OPERAND(4));
   } else {
-    likelihood_loss(&l, OPERAND(3), OPERAND(4), 0);
+    likelihood_loss(&l, OPERAND(3), OPERAND(4), TEAM_SCRATCH);
   }
 }
 

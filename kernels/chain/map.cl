@@ -1,14 +1,9 @@
 // Interprets a group of element-wise operations. All instructions run on one short segment before
 // the next begins, so that their results meet in the cache. The host defines OPERATIONS, with a
 // `CASE` for each.
-//
-// After the struct come the numbers, the sizes of the loops, the views and the instructions.
 
 // Fused and interpreted results must be equal to the bit.
 #pragma OPENCL FP_CONTRACT OFF
-
-// A view's words: these, and then its stride in each loop.
-enum { VIEW_BUFFER, VIEW_OFFSET, VIEW_TYPE, VIEW_IS_READ, VIEW_STRIDES };
 
 // Where a segment's scalars lie side by side. A mask of zero repeats the first vector.
 typedef struct {
@@ -37,7 +32,6 @@ DEFINE_OUTLINED(log1p)
     }                                                                                        \
     break;
 
-// The bytes of an instruction: its code, its output, and its five inputs.
 OUTLINE void run_instruction(global const uchar *instruction, const Run *runs, size_t n) {
   global scalar *out = runs[instruction[1]].start;
   Run inputs[5];
@@ -84,11 +78,7 @@ OUTLINE void stage_out(global const scalar *from, uint type, global uchar *buffe
 }
 
 STAGE(run_map, MapStage) {
-  const uint loops = s->loops, view_count = s->views, view_words = VIEW_STRIDES + loops;
-  global const scalar *numbers = (global const scalar *)(s + 1);
-  global const uint *sizes = (global const uint *)(numbers + s->numbers), *views = sizes + loops;
-  global const uchar *instructions = (global const uchar *)(views + view_count * view_words);
-
+  UNPACK_MAP(s);
   Run runs[256];
   size_t cells[MAX_VIEWS];
   PLAIN_LOOP for (uint i = 0; i < s->numbers; i++) {

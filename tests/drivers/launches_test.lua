@@ -116,3 +116,19 @@ test('profiles are in true time, also where the driver counts ticks', function()
     check.matches(output, '\n +5%.000 +1 +5000%.0 +exp')
   end
 end)
+
+test('a GPU keeps the tables of chains that recur, and only so many', function()
+  local code = [[
+    local x, weights = torch.ClTensor(8, 8):fill(1), torch.ClTensor(8, 8):fill(0.125)
+    local y = x:clone()
+    local function step(number)
+      y:mm(x, weights):add(number)
+      assert(y[1][1] == number + 1)
+    end
+    step(1)
+    step(1)
+    print(driver.counting(function() step(1) end, 'clCreateBuffer'))
+    for number = 2, 2500 do step(number) end
+    print(driver.counting(function() step(1) end, 'clCreateBuffer'))]]
+  check.equal(fake.controls('FAKE_DEVICE=nvidia', code), '0\n1\n')
+end)

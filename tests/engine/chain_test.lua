@@ -16,8 +16,8 @@ local function expectClose(got, expected, what)
   assert(difference <= allowed, ('%s differs by %g'):format(what, difference))
 end
 
-local function needsChains()
-  if not counting.onCpu then check.skip('only the CPU family has chains') end
+local function needsCpu()
+  if not counting.onCpu then check.skip('only the CPU family has such stages') end
 end
 
 test('small products of any shape and strides agree with the host', function()
@@ -59,6 +59,15 @@ test('products of a vector agree with the host, alone and in batches', function(
   end
 end)
 
+test('the rows of a softmax that share a launch leave each other alone', function()
+  local scores = random(128, 19)
+  local layer, onDevice = nn.LogSoftMax():cl(), scores:cl()
+  local expected = nn.LogSoftMax():float():forward(scores)
+  for _ = 1, 30 do
+    expectClose(layer:forward(onDevice), expected, 'the softmax')
+  end
+end)
+
 -- A recurrent network with a classifier, a few steps forwards and one back.
 local function unrolled(typeName, batch, width)
   torch.manualSeed(2)
@@ -83,7 +92,6 @@ local function unrolled(typeName, batch, width)
 end
 
 test('the steps of a recurrent network share launches, and keep their bits', function()
-  needsChains()
   for _, sizes in ipairs { { 1, 20 }, { 37, 130 }, { 50, 128 } } do
     local results, launches = {}, {}
     for i, isOn in ipairs { false, true } do
@@ -103,7 +111,7 @@ test('the steps of a recurrent network share launches, and keep their bits', fun
 end)
 
 test('element-wise steps and their sum are one launch', function()
-  needsChains()
+  needsCpu()
   for _, count in ipairs { 5, 4096, 300001 } do
     local a, b = random(count), random(count)
     local x, y, out, sum = a:cl(), b:cl(), torch.ClTensor(count), nil

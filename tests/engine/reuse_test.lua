@@ -81,7 +81,7 @@ test('two products with such factors share a launch, unless one needs the other'
     counting(function() y:mm(x, first) z:mm(x, second) end)
     note(y) note(z)
   ]])
-  check.equal(launches, { 2, onCpu and 1 or 2 })
+  check.equal(launches, { 2, 1 })
 end)
 
 test('a sum and the operations on its column slices are one launch', function()

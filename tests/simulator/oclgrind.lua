@@ -61,6 +61,7 @@ end
 
 test('chains of stages', function()
   check.matches(tour('cpu', 'CLTORCH_FUSION=1', 'chains'), 'chain')
+  check.matches(tour('gpu', 'CLTORCH_FUSION=1', 'chains'), 'team_chain')
 end)
 
 test(

@@ -22,7 +22,7 @@ pub enum Arg<'a> {
     Bytes(&'a [u8]),
     /// That many bytes of local memory.
     Local(usize),
-    /// A new buffer that holds these words.
+    /// A buffer that holds these words.
     Constant(&'a [u32]),
     /// A buffer of that many bytes at least, which all launches share.
     Scratch(usize),
@@ -96,10 +96,17 @@ impl Queue {
             Arg::Local(bytes) => (bytes, ptr::null()),
             Arg::Null => buffer(ptr::null_mut()),
             Arg::Buffer(own) => buffer(own.handle()),
-            Arg::Constant(words) => {
-                let own = self.create_buffer(CL_MEM_READ_ONLY, size_of_val(words), Some(words))?;
-                buffer(table.insert(own).get())
-            }
+            Arg::Constant(words) => match self.tables.as_mut().and_then(|kept| kept.find(words)) {
+                Some(own) => buffer(own.get()),
+                None => {
+                    let own =
+                        self.create_buffer(CL_MEM_READ_ONLY, size_of_val(words), Some(words))?;
+                    match &mut self.tables {
+                        Some(kept) => buffer(kept.keep(words, own).get()),
+                        None => buffer(table.insert(own).get()),
+                    }
+                }
+            },
             Arg::Scratch(bytes) => {
                 let scratch = match self.scratch.take().filter(|&(_, size)| size >= bytes) {
                     Some(scratch) => scratch,

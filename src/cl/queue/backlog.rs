@@ -51,6 +51,7 @@ impl Queue {
         self.pool.empty();
         self.staging.iter_mut().for_each(|staging| staging.release_memory());
         self.scratch = None;
+        self.tables = self.tables.take().map(|_| Default::default());
         let Backlog { commands, .. } = std::mem::take(&mut self.backlog);
         let outcome = commands.into_iter().try_for_each(|mut command| command(self));
         self.awaited(outcome)

@@ -6,6 +6,7 @@ mod events;
 mod exit;
 mod launch;
 mod staging;
+mod tables;
 mod timing;
 mod transfers;
 mod waits;
@@ -21,7 +22,7 @@ use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
 use super::owned::Owned;
 use super::profile::{self, Switch};
-use super::{Check, Compiler, DeviceInfo, Pool};
+use super::{Check, Compiler, DeviceInfo, DeviceType, Pool};
 use crate::error::Result;
 use crate::host::Memory;
 pub use arguments::Arg;
@@ -31,6 +32,7 @@ pub use exit::is_busy;
 use launch::Pieces;
 pub use launch::Range;
 use staging::Staging;
+use tables::Tables;
 use timing::Timed;
 use waits::Lead;
 
@@ -72,6 +74,8 @@ pub struct Queue {
     staging: Option<Staging>,
     /// With its bytes.
     scratch: Option<(Owned, usize)>,
+    /// None on a CPU.
+    tables: Option<Tables>,
     pieces: Pieces,
     /// The commands, and their work, since the last flush.
     unflushed: (u64, u64),
@@ -117,6 +121,7 @@ impl Queue {
             staged_bytes: 0,
             staging: stages.then(|| Staging::new(pool.limit(), info.is_integrated)),
             scratch: None,
+            tables: (info.kind != DeviceType::Cpu).then(Tables::default),
             pieces: Pieces::new(info, launch_limit),
             unflushed: (0, 0),
             unchecked: VecDeque::new(),

@@ -14,11 +14,12 @@ use super::upload::Upload;
 use super::{Device, Stream};
 use crate::cl::Queue;
 use crate::cl::profile::Switch;
+use crate::dtype::DType;
 use crate::error::Result;
 pub use group::{Group, Instruction, Loops, MAX_VIEWS, Operation};
 pub use link::{Chain, Cut, Link, LowerChain, MAX_BUFFERS, PIECE, Stage};
 pub use passes::bundle::BUNDLED;
-pub use passes::chain::TINY;
+pub use passes::chain::{GPU_LIMITS, TINY};
 pub use passes::followers::Normalisation;
 use passes::{BUNDLE, FUSE, bundle, epilogues, followers, fuse};
 pub use passes::{GATHER_WRITES, PASSES};
@@ -75,7 +76,8 @@ fn send_first(device: &Device, steps: &[Step], queue: &mut Queue) -> (usize, Res
     // That failure has been raised already, and only spreads.
     let is_hopeless = first.reads().any(|access| access.buffer.is_lost());
     let bundle = if bundles(device) { bundle::first(steps).unwrap_or_default() } else { &[] };
-    let (count, outcome) = match passes::first_chain(steps).zip(first.lower_chain()) {
+    let family = device.tuning(DType::Float).family;
+    let (count, outcome) = match passes::first_chain(steps, family).zip(first.lower_chain()) {
         _ if is_hopeless => (1, Ok(())),
         chain if bundle.len() > chain.map_or(0, |(chain, _)| chain.steps.len()) => {
             (bundle.len(), super::bundle::send(device, bundle, queue))

@@ -158,7 +158,8 @@ impl Machine {
         let mut rest = &due[..];
         while !rest.is_empty() {
             let alone = Chain { steps: &rest[..1], cut: None };
-            let Chain { steps, cut } = chain::first(rest, |_| chains).unwrap_or(alone);
+            let Chain { steps, cut } =
+                chain::first(rest, &chain::CPU_LIMITS, |_| chains).unwrap_or(alone);
             // The last row goes through all steps before the others start.
             let share = if cut.is_some() { 1 } else { ROWS };
             for first in (0..ROWS).step_by(share).rev() {

@@ -1,4 +1,4 @@
-//! Element-wise groups as stages. `kernels/chain/map.cl` gives the order of their words.
+//! Element-wise groups as stages. `kernels/chain/common.cl` gives the order of their words.
 
 use std::sync::LazyLock;
 
@@ -43,7 +43,8 @@ fn is_common(op: &Op, lane: DType) -> bool {
 /// What lets a group that holds this operation join a chain.
 #[inline]
 pub fn lower_chain(device: &Device, op: &Op, lane: DType) -> Option<LowerChain> {
-    let is_interpreted = super::serves(device, lane) && device.fusion.current() != Fusion::Always;
+    let is_interpreted =
+        super::takes(device, lane, 1, 0) && device.fusion.current() != Fusion::Always;
     (is_interpreted && is_common(op, lane)).then_some(super::lower)
 }
 

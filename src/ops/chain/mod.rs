@@ -1,6 +1,7 @@
-//! The CPU family's kernel for small work. It interprets a program of stages, so one compile serves
-//! all element-wise operations, small products and their neighbours, and one launch runs many.
+//! The kernel for small work. It interprets a program of stages, so one compile serves all
+//! element-wise operations, small products and their neighbours, and one launch runs many.
 
+mod gpu;
 pub mod layers;
 pub mod map;
 pub mod product;
@@ -20,7 +21,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 
 /// The kinds of stage: the kernel's function, and the struct that it takes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Map,
     Product,
@@ -47,7 +48,7 @@ const STAGE_HEAD: usize = 2 + 2 * MAX_OPERANDS;
 /// For each work-item.
 const SCRATCH_BYTES: usize = 96 << 10;
 
-/// The two kernels of a lane. The functions of the maths library are slow to compile, so the rarer
+/// A CPU's two kernels for a lane. The functions of the maths library are slow to compile, so the rarer
 /// ones have a kernel apart, which runs only groups.
 #[derive(Clone, Copy, Hash)]
 struct Variant {
@@ -56,20 +57,17 @@ struct Variant {
     blocks: product::Blocks,
 }
 
+fn common_defines(has: impl Fn(Kind) -> bool) -> String {
+    let stages = (KINDS.iter().filter(|row| has(row.0)))
+        .map(|(kind, function, record)| format!(" X({}, {function}, {record})", *kind as u32));
+    macros([("EACH_STAGE(X)", stages.collect::<String>())])
+        + &macros([("MAX_BUFFERS", MAX_BUFFERS), ("STAGE_HEAD", STAGE_HEAD), ("ACROSS", 0)])
+}
+
 impl Define for Variant {
     fn text(&self, _: &str) -> String {
-        let kinds = &KINDS[..if self.is_common { KINDS.len() } else { 1 }];
-        let stages = kinds
-            .iter()
-            .map(|(kind, function, record)| format!(" X({}, {function}, {record})", *kind as u32));
-        let numbers = [
-            ("MAX_BUFFERS", MAX_BUFFERS),
-            ("STAGE_HEAD", STAGE_HEAD),
-            ("ACROSS", 0),
-            ("SCRATCH_SCALARS", SCRATCH_BYTES / self.lane.bytes()),
-        ];
-        macros([("EACH_STAGE(X)", stages.collect::<String>())])
-            + &macros(numbers)
+        common_defines(|kind| self.is_common || kind == Kind::Map)
+            + &macros([("SCRATCH_SCALARS", SCRATCH_BYTES / self.lane.bytes())])
             + &map::defines(self.lane, self.is_common)
             + &self.blocks.defines()
             + &total::defines()
@@ -108,10 +106,16 @@ kernel! {
     }
 }
 
-/// Whether a device runs chains, in this lane.
+/// Whether a device runs stages of every kind and size, in this lane.
 #[inline]
 pub fn serves(device: &Device, lane: DType) -> bool {
     device.tuning(lane).family == Family::Cpu
+}
+
+/// Whether a step that both families have as a stage should be one. `work` is that of its link.
+#[inline]
+pub fn takes(device: &Device, lane: DType, rows: usize, work: usize) -> bool {
+    serves(device, lane) || gpu::takes(device, lane, rows, work)
 }
 
 /// A launch's stages, and the buffers that they name.
@@ -208,16 +212,19 @@ fn lower(device: &Device, Chain { steps, cut }: Chain, queue: &mut Queue) -> Res
     let (lane, work) = (steps[0].lane(), steps.iter().map(Step::stage_work).sum());
     let mut program = Program::default();
     steps.iter().for_each(|step| program.add_step(device, step, cut.unwrap_or(Cut::Rows(1))));
-    let links = || steps.iter().filter_map(Step::link);
-    let shares = cut.map(Cut::rows).map_or([i32::MAX as usize; 3], |rows| {
-        let each = rows_each(device, lane, rows, work, links().any(|link| link.is_product));
-        [rows, each, links().map(|link| link.rows_at_once).max().unwrap_or(rows)]
-    });
     let label = || {
         let mut labels: Vec<String> = steps.iter().map(label_of).collect();
         labels.dedup();
         labels.join(", ")
     };
+    if !serves(device, lane) {
+        return gpu::send(&program, (device, queue), cut, label);
+    }
+    let links = || steps.iter().filter_map(Step::link);
+    let shares = cut.map(Cut::rows).map_or([i32::MAX as usize; 3], |rows| {
+        let each = rows_each(device, lane, rows, work, links().any(|link| link.is_product));
+        [rows, each, links().map(|link| link.rows_at_once).max().unwrap_or(rows)]
+    });
     program.send((device, queue), (lane, true), shares, work, label)
 }
 

@@ -1,6 +1,6 @@
 //! Small products, and products of a vector, as stages.
 
-use super::{Kind, Program, link};
+use super::{Kind, Program, gpu, link, serves};
 use crate::device::kernel::{Scalar, macros, record, words_of};
 use crate::device::tape::{Access, Link, Mode, Sum};
 use crate::device::{Array, Device};
@@ -79,6 +79,14 @@ impl Shapes<'_> {
         a.sizes()[1] == 1 && (has_dense_columns || b.strides()[2] == 1)
     }
 
+    /// Whether a GPU should run it as a stage.
+    pub fn suits_gpu(self, device: &Device, lane: DType) -> bool {
+        let (&[batches, m, k], n) = (self.0[2].sizes(), self.0[0].sizes()[2]) else {
+            unreachable!("a batch of matrices")
+        };
+        batches == 1 && gpu::takes(device, lane, m, m * gpu::product_row_work(n, k))
+    }
+
     fn plan(self, device: &Device, lane: DType, scale: Scale) -> (Kind, ProductStage, Link) {
         let [out, addend, a, b] = self.0.map(|layout| {
             let strides = layout.strides();
@@ -98,6 +106,10 @@ impl Shapes<'_> {
         let cores = ((work >> 17) / batches).clamp(1, units);
         let piece = n.div_ceil(cores).next_multiple_of(nr).min(MAX_PIECE);
         let (kind, link) = match (self.is_of_vector(), by_panels) {
+            _ if !serves(device, lane) => {
+                let work = m * gpu::product_row_work(n, k);
+                (Kind::Product, link(m, [out.row, addend.row, a.row], work))
+            }
             (true, _) => (Kind::VectorProduct, link(batches * n.div_ceil(piece), [0; 3], cost)),
             (_, true) => (Kind::Product, link(panels, [0; 3], cost)),
             (_, false) => {

@@ -61,7 +61,7 @@ fn launch(
         batch,
     };
     let (count, cost) = if gradient { (rows, classes) } else { (1, rows) };
-    if !chain::serves(device, matrix.dtype()) {
+    if !chain::takes(device, matrix.dtype(), count, 4 * count * cost) {
         return device.launch(matrix.dtype(), Tasks::Groups { count, cost }, spec);
     }
     let [matrix, loss, total] = [spec.matrix, spec.loss, spec.total_weight]

@@ -81,10 +81,15 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
 
     let shapes = Shapes([out, addend, factors[0], factors[1]].map(|view| &view.layout));
     let is_small = sizes.batches == 1 && (sizes.work() <= MAX_TERM_WORK || sizes.m <= FEW_ROWS);
-    if chain::serves(device, out.dtype())
+    let suits_stage = match chain::serves(device, out.dtype()) {
+        true => {
+            (is_small || shapes.is_of_vector())
+                && (sizes.k <= MAX_STAGE_DEPTH || sizes.n >= sizes.k / 16)
+        }
+        false => shapes.suits_gpu(device, out.dtype()),
+    };
+    if suits_stage
         && device.tuning(out.dtype()).forced_tiles.is_none()
-        && (is_small || shapes.is_of_vector())
-        && (sizes.k <= MAX_STAGE_DEPTH || sizes.n >= sizes.k / 16)
         && record_stage(matmul, device, shapes, is_term)?
     {
         return Ok(());
@@ -106,22 +111,27 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
     product.prepared(device, tiles, |launch| launch.record(device))
 }
 
-/// False if the user would rather have the kernel that a search finds.
+/// False if the user would rather have the kernel that a search finds, or a GPU's tiles suit better.
 fn record_stage(
     matmul @ &Matmul { out, addend, factors: [a, b], scale }: &Matmul,
     device: &Device,
     shapes: Shapes,
     is_term: bool,
 ) -> Result<bool> {
-    let (&[_, rows, _], &[_, row, column]) = (a.sizes(), a.layout.strides()) else {
+    let (&[_, rows, depth], &[_, row, column]) = (a.sizes(), a.layout.strides()) else {
         unreachable!("a batch of matrices")
     };
+    let is_cpu = chain::serves(device, out.dtype());
     // A weight's gradient sums over the batch, which lies along the depth of both factors.
     if is_term && b.layout.strides()[2] == 1 && (rows == 1 || row <= column) {
+        if !is_cpu && depth > 1 {
+            return Ok(false);
+        }
         let link = shapes.link_of_term(device, out.dtype());
         return record_term(matmul, device, (chain::lower_alone, Some(link)), 0).map(|()| true);
     }
-    let packed = if shapes.is_of_vector() { None } else { panels::find(device, b.array())? };
+    let packed =
+        if shapes.is_of_vector() || !is_cpu { None } else { panels::find(device, b.array())? };
     if packed.is_none() && !shapes.is_of_vector() && PREFERENCES.allows_timing() {
         return Ok(false);
     }

@@ -21,7 +21,7 @@ pub fn run(
     let ([outer, length, inner], dtype) = (op.sizes(), out.dtype());
     let (width, across) = (device.tuning(dtype).width, inner > 1);
     let (second, gradient) = (output.unwrap_or(x), output.is_some());
-    if !across && chain::serves(device, dtype) {
+    if !across && chain::takes(device, dtype, outer, 16 * out.count()) {
         let operands = [(out, Mode::Write), (x, Mode::Read), (second, Mode::Read)];
         let accesses = operands.map(|(view, mode)| Access::new(view.array(), mode));
         let link = chain::link(outer, [length; 3], 16 * out.count());

@@ -10,6 +10,7 @@ local UNUSED = {
     'scatter_sorted',
     'class_nll',
     'bundle',
+    'team_chain',
     'pool',
     'winograd_to_points',
     'winograd_from_points',

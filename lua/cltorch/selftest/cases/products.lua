@@ -1,6 +1,7 @@
 -- Matrix products, for every transpose and for sizes around the tiles' edges.
 
-local SIZES = { { 2, 3, 1 }, { 13, 17, 9 }, { 50, 65, 128 }, { 67, 290, 301 } }
+-- On a GPU, a product of up to 128 rows may be a stage of a chain, which has no tiles.
+local SIZES = { { 2, 3, 1 }, { 13, 17, 9 }, { 50, 65, 128 }, { 131, 131, 9 }, { 167, 290, 301 } }
 
 local function matrix(new, order, rows, columns)
   if order == 'N' then return new.window(rows, columns) end

@@ -10,6 +10,19 @@ use crate::device::tape::{Access, Chain, Cut, MAX_BUFFERS, Step, Work};
 
 /// Multiply-adds that take less time than handing them to another core.
 pub const TINY: u64 = 1 << 19;
+
+/// In multiply-adds, the work of a step that may join a chain.
+pub struct Limits {
+    /// All of it, in a chain without a cut.
+    pub tiny: u64,
+    /// That of one row, in a chain with one.
+    pub row_work: u64,
+}
+
+pub const CPU_LIMITS: Limits = Limits { tiny: TINY, row_work: u64::MAX };
+/// What one work-group does in about the time of a launch or two.
+pub const GPU_LIMITS: Limits = Limits { tiny: 1 << 15, row_work: 1 << 16 };
+
 /// A product beyond this gains nothing from company, and a lone one is shared out better.
 const MAX_STEP_WORK: u64 = 1 << 25;
 
@@ -61,7 +74,7 @@ impl Slots {
 }
 
 /// How many of the steps can be cut like that.
-fn count_by_rows(steps: &[Step], cut: Cut) -> usize {
+fn count_by_rows(steps: &[Step], cut: Cut, limits: &Limits) -> usize {
     let (mut slots, mut regions) = (Slots::default(), SmallVec::<[Region; 256]>::new());
     let mut take = |step: &Step| {
         let earlier = regions.len();
@@ -75,19 +88,25 @@ fn count_by_rows(steps: &[Step], cut: Cut) -> usize {
         }
         Some(())
     };
-    steps.iter().map_while(&mut take).count()
+    let most = limits.row_work.saturating_mul(cut.rows() as u64);
+    steps.iter().take_while(|step| step.stage_work() <= most).map_while(&mut take).count()
 }
 
-fn count_tiny(steps: &[Step]) -> usize {
+fn count_tiny(steps: &[Step], limits: &Limits) -> usize {
     let mut slots = Slots::default();
     let fits = |step: &&Step| {
-        step.stage_work() <= TINY && step.accesses().iter().all(|own| slots.find(own).is_some())
+        step.stage_work() <= limits.tiny
+            && step.accesses().iter().all(|own| slots.find(own).is_some())
     };
     steps.iter().take_while(fits).count()
 }
 
 /// The steps at the start that share a launch, if two or more can. `admits` may keep a step out.
-pub fn first(steps: &[Step], admits: impl Fn(&Step) -> bool) -> Option<Chain<'_>> {
+pub fn first<'a>(
+    steps: &'a [Step],
+    limits: &Limits,
+    admits: impl Fn(&Step) -> bool,
+) -> Option<Chain<'a>> {
     let joins = |step: &&Step| {
         step.lower_chain().is_some()
             && step.lane() == steps[0].lane()
@@ -100,11 +119,11 @@ pub fn first(steps: &[Step], admits: impl Fn(&Step) -> bool) -> Option<Chain<'_>
         return None;
     }
     let work = |count: usize| steps[..count].iter().map(Step::stage_work).sum::<u64>();
-    let tiny = count_tiny(steps);
-    let is_light = tiny == steps.len() && work(tiny) <= 2 * TINY;
+    let tiny = count_tiny(steps, limits);
+    let is_light = tiny == steps.len() && work(tiny) <= 2 * limits.tiny;
     let cut = steps.iter().find_map(Step::link).map(|link| link.cut).filter(|cut| cut.rows() > 1);
-    let by_rows = cut.filter(|_| !is_light).map_or(0, |cut| count_by_rows(steps, cut));
-    let chain = match by_rows >= tiny || work(by_rows) > 4 * TINY {
+    let by_rows = cut.filter(|_| !is_light).map_or(0, |cut| count_by_rows(steps, cut, limits));
+    let chain = match by_rows >= tiny || work(by_rows) > 4 * limits.tiny {
         true => Chain { steps: &steps[..by_rows], cut },
         false => Chain { steps: &steps[..tiny], cut: None },
     };

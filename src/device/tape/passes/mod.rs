@@ -11,6 +11,7 @@ pub mod merge_sums;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Chain, Step};
+use crate::device::Family;
 
 /// A pass can be turned off, to compare results.
 pub struct Pass {
@@ -62,11 +63,12 @@ pub fn rewrite(steps: Vec<Step>) -> Vec<Step> {
 
 /// The steps at the start that share a launch, if any do.
 #[inline]
-pub fn first_chain(steps: &[Step]) -> Option<Chain<'_>> {
+pub fn first_chain(steps: &[Step], family: Family) -> Option<Chain<'_>> {
     let admits = |step: &Step| {
         // A failure spreads only to what depends on it.
         !step.accesses().iter().any(|access| access.buffer.is_lost())
             && (PAIR_PRODUCTS.is_on() || !step.link().is_some_and(|link| link.is_product))
     };
-    chain::first(steps, admits).filter(|_| CHAIN.is_on())
+    let limits = if family == Family::Cpu { &chain::CPU_LIMITS } else { &chain::GPU_LIMITS };
+    chain::first(steps, limits, admits).filter(|_| CHAIN.is_on())
 }
