@@ -1,6 +1,9 @@
 // The tiles of a contraction, for the loop in `matmul/gpu.cl`. A factor's cell is the sum of one for
 // its place across, which a work-item keeps, and one for its depth, from a table in local memory. The
 // work-group renews that table for each chunk of the depth, so the loop itself divides nothing.
+//
+// BOUNDED is 1 if zeros lie around `a`, 2 if around `b`, and else 0. That factor is fetched by cells,
+// whose places are summed in the same way: see `Bounds` in `src/ops/contract/mod.rs`.
 
 #if !CPU_TILES
 
@@ -15,7 +18,7 @@
 typedef struct {
   uint depth;
   local scalar4 *staged;
-  // A table for each factor.
+  // A table for each factor, and one for the places.
   local uint *depths;
   const Parameters *p;
   Part part;
@@ -26,7 +29,7 @@ typedef struct {
   scalar alpha, activation_limit, activation_value;
   bool accumulate, stores_fours;
   // For the places of this work-item's pieces.
-  uint offsets[2][MOST_PIECES];
+  uint offsets[2][MOST_PIECES], places[MOST_PIECES];
 } Tile;
 
 // Beyond the end, the last run of four repeats.
@@ -39,6 +42,7 @@ INLINE void locate_depth(const Tile *t, uint entry, uint k) {
   const uint3 cells = locate_in(&t->p->depth, NEST_AXES, 0, t->part.k0 + k);
   t->depths[entry] = OFFSET_OF(cells.y);
   t->depths[TABLE + entry] = OFFSET_OF(cells.z);
+  if (BOUNDED) t->depths[2 * TABLE + entry] = cells.x + t->p->bounds.first;
 }
 
 INLINE void locate_depths(const Tile *t, uint k0) {
@@ -48,8 +52,9 @@ INLINE void locate_depths(const Tile *t, uint k0) {
 INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_block *blocks) {
   local scalar *biases = (local scalar *)blocks + STAGED_SCALARS;
   local uint *across = (local uint *)(biases + TM + TN), *out = across + TM + TN;
+  local uint *depths = out + TM + TN, *places = depths + 3 * TABLE;
   *t = (Tile){
-      part.depth, (local scalar4 *)blocks, out + TM + TN,
+      part.depth, (local scalar4 *)blocks, depths,
       p, part, out, out + TM, biases, biases + TM,
       p->m - part.m0, p->n - part.n0, p->alpha, p->activation_limit, p->activation_value,
       p->accumulate, p->out_in_fours && !p->accumulate,
@@ -58,23 +63,31 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
     const uint3 cells = locate_in(&p->rows, NEST_AXES, 0, within(part.m0 + i, p->m));
     t->out_rows[i] = part.starts.x + cells.x;
     across[i] = part.starts.y + cells.y;
+    if (BOUNDED == 1) places[i] = cells.z;
     t->row_biases[i] = p->bias_given && p->bias_by_row ? part.bias[cells.z] : 0.0f;
   }
   FOR_SHARE(i, TN) {
     const uint3 cells = locate_in(&p->columns, NEST_AXES, 0, within(part.n0 + i, p->n));
     t->out_columns[i] = cells.x;
     across[TM + i] = part.starts.z + cells.z;
+    if (BOUNDED == 2) places[i] = cells.y;
     t->column_biases[i] = p->bias_given && !p->bias_by_row ? part.bias[cells.y] : 0.0f;
   }
   FOR_SHARE(k, TK) locate_depth(t, DEPTH_CHUNK + k, k);
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_PIECES(side, i) t->offsets[side][i] = OFFSET_OF(across[side * TM + piece_start(side, i).y]);
+  FOR_PIECES(side, i) if (BOUNDED == side + 1) t->places[i] = places[piece_start(side, i).y];
 }
 
 // `located` is the tile's first entry in the tables.
 INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located) {
-  local const uint *entries = t->depths + side * TABLE + first_piece(side).x + located;
-  const uint offset = t->offsets[side][i] + entries[piece_step(side, i).x];
+  local const uint *entries = t->depths + first_piece(side).x + located;
+  const uint step = piece_step(side, i).x;
+  const uint offset = t->offsets[side][i] + entries[side * TABLE + step];
+  if (BOUNDED == side + 1) {
+    const uint place = t->places[i] + entries[2 * TABLE + step];
+    if (~(place & (t->p->bounds.last - place)) & t->p->bounds.guards) return zero_piece();
+  }
   return load_piece(side, side ? t->part.b : t->part.a, offset);
 }
 

@@ -1,21 +1,14 @@
 local test, check = ...
 local fake = loadfile(check.root .. '/tests/drivers/support/fake.lua')(check)
 
--- These still do.
-local KNOWN = [[
-  SpatialConvolution SpatialDilatedConvolution SpatialFullConvolution SpatialDepthWiseConvolution
-  SpatialConvolutionLocal VolumetricConvolution VolumetricDilatedConvolution
-  SpatialDivisiveNormalization VGG
-]]
-
-test('no layer or operation asks for a buffer larger than its operands allow', function()
-  local output, status = fake.script('FAKE_DEVICE=narrow FAKE_DRY=1', 'scratch.lua')
-  local news = output:gsub('(%w+)[^\n]* bytes\n', function(name)
-    return KNOWN:find('%s' .. name .. '%s') and ''
+for _, family in ipairs { 'cpu', 'gpu' } do
+  test('no buffer is larger than the operands allow, in the family ' .. family, function()
+    local assignments = 'FAKE_DEVICE=narrow FAKE_DRY=1 CLTORCH_KERNELS=' .. family
+    local output, status = fake.script(assignments, 'scratch.lua')
+    check.matches(output, '^%d%d%d runs\n$')
+    check.equal(status, 0)
   end)
-  check.matches(news, '^%d%d%d runs\n$')
-  check.equal(status, 0)
-end)
+end
 
 test('a batch that goes in parts gives what its halves do', function()
   require 'clnn'

@@ -1,12 +1,14 @@
 //! Contractions on a device: the launch that both families share, and the GPU family's tiles.
 
 use super::cpu::{self, Blocks, CpuBlocks};
-use super::{B, Contract, Nest, OUT};
+use super::{Bounds, Contract, Nest, OUT};
 use crate::cl::Range;
-use crate::device::kernel::{Activation, In, Local, Optional, Out, Scalar, Shape, Tasks, kernel};
+use crate::device::kernel::{
+    Activation, Followers, In, Local, Optional, Out, Scalar, Shape, Tasks, kernel,
+};
 use crate::device::tape::Mode;
 use crate::device::tiles::{Fetch, GpuGemm, Sizes, Tiles, gpu};
-use crate::device::{Device, Tuning};
+use crate::device::{Device, Family, Tuning};
 use crate::error::{Result, ensure};
 use crate::expr::reductions;
 use crate::layout::Layout;
@@ -19,9 +21,9 @@ kernel! {
     Kernel<'a>: "contract" in [
         "matmul/common.cl", "matmul/registers.cl", "matmul/transpose.cl",
         "contract/common.cl", "contract/tables.cl", "contract/cpu.cl", "matmul/cpu.cl",
-        "contract/gpu.cl", "matmul/gpu.cl", "contract/contract.cl"
+        "contract/gpu.cl", "matmul/gpu.cl", "followers.cl", "contract/contract.cl"
     ];
-    defines { tiles: Tiles, fetches: [Fetch; 2], register_blocks: Blocks }
+    defines { tiles: Tiles, fetches: [Fetch; 2], register_blocks: Blocks, bounded: usize }
     arguments {
         out: Out<'a>,
         a: In<'a>,
@@ -49,6 +51,8 @@ kernel! {
         accumulate: bool,
         alpha: Scalar,
         activation: Activation,
+        followers: Followers,
+        bounds: Bounds,
         batch: Shape<'a>,
         rows: Shape<'a>,
         columns: Shape<'a>,
@@ -100,9 +104,10 @@ impl Contract<'_> {
 fn plan_gpu(contract: &Contract, device: &Device, tuning: &Tuning, row: GpuGemm) -> Option<Plan> {
     let (sizes, items, tile) = (contract.sizes(), row.items(), row.tile());
     let (edges, most_parts) = (tile[0] + tile[1], contract.most_parts());
-    // Beside the tiles lie the biases, and two tables each for the edges and the depth.
+    // Beside the tiles lie the biases, and two or three tables each for the edges and the depth.
     let entries = edges + row.depth_chunk() + row.tk;
-    let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 8 * entries;
+    let tables = if contract.loops.bounds.is_some() { 3 } else { 2 };
+    let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 4 * tables * entries;
     let runs = items <= tuning.max_team && local_bytes <= device.info.local_memory;
     let suits = match items {
         _ if row == FLAT_GPU_TILE => sizes.m <= 2 * tile[0] && sizes.n >= tile[1],
@@ -162,7 +167,10 @@ fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action
     let partial = is_cut.then(|| out.beside(dtype, &[parts, results])).transpose()?;
 
     let mode = if !accumulate && results == out.count() { Mode::Write } else { Mode::Update };
+    let bounds = loops.bounds.unwrap_or_default();
+    let is_gpu = device.tuning(dtype).family == Family::Gpu;
     let spec = Kernel {
+        bounded: bounds.operand,
         tiles: plan.tiles,
         fetches: plan.tiles.gpu().map(|_| contract.fetches()).unwrap_or_default(),
         register_blocks: plan.blocks,
@@ -183,12 +191,14 @@ fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action
         starts: loops.offsets,
         b_along_depth: loops.b_is_along_depth(),
         out_in_fours: loops.columns.run(OUT).is_multiple_of(4),
-        bias_by_row: loops.rows.0.iter().any(|axis| axis.strides[B] != 0),
+        bias_by_row: loops.has_bias_by_row(),
         bias_batch_stride: bias.map_or(0, |bias| bias.layout.strides()[0] * bias.count())
             / sizes.batches,
         accumulate: accumulate && parts == 1,
         alpha: Scalar(alpha),
         activation: Activation,
+        followers: Followers(is_gpu),
+        bounds,
         batch: Shape(&loops.batch.0),
         rows: Shape(&loops.rows.0),
         columns: Shape(&loops.columns.0),
@@ -205,6 +215,9 @@ fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action
 
     let Some(partial) = &partial else { return Ok(true) };
     let sums = out.with_layout(Layout::contiguous(&[1, results], out.layout.offset())?);
+    if is_gpu {
+        return super::parts::add(device, &sums, partial, accumulate).map(|()| true);
+    }
     let scale = Scale { alpha: 1.0, beta: f64::from(accumulate) };
     Reduce { scale, ..Reduce::of(&reductions::SUM, &sums, [partial; 2]) }.run().map(|()| true)
 }

@@ -27,6 +27,8 @@ impl Contract<'_> {
                 .into_iter()
                 .all(|(nest, is_dense)| nest.keeps_alignment(operand, is_dense));
         let piece = match if along_depth { depth } else { across }.run(operand) % 4 {
+            // A run could reach over the edge of a row.
+            _ if loops.is_bounded(operand) => Piece::Cell,
             0 if is_aligned => Piece::AlignedFour,
             0 => Piece::Four,
             _ => Piece::Cell,

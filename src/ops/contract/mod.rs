@@ -4,17 +4,19 @@
 mod cpu;
 mod device;
 mod fetch;
+mod parts;
 
 use smallvec::SmallVec;
 
+use crate::device::kernel::record;
 use crate::error::Result;
 use crate::layout::Axis;
 use crate::view::View;
 
 /// The operands, in the order of an axis's strides.
 const OUT: usize = 0;
-const A: usize = 1;
-const B: usize = 2;
+pub const A: usize = 1;
+pub const B: usize = 2;
 
 /// Loops over the three operands, innermost first.
 #[derive(Clone, Default)]
@@ -33,11 +35,13 @@ impl Nest {
         self
     }
 
-    /// Puts the shortest steps innermost, where `wrap` may join them.
-    fn sort(&mut self) {
+    /// Puts the shortest steps innermost, where `wrap` may join them. The strides of `ignored` are
+    /// not in memory.
+    fn sort(&mut self, ignored: Option<usize>) {
         let mut axes = std::mem::take(&mut self.0);
         let distance = |step: usize| (step as isize).unsigned_abs();
-        axes.sort_by_key(|axis| axis.strides.map(distance).iter().sum::<usize>());
+        let counted = (0..3).filter(|&operand| Some(operand) != ignored);
+        axes.sort_by_key(|axis| counted.clone().map(|i| distance(axis.strides[i])).sum::<usize>());
         axes.iter().for_each(|axis| _ = self.wrap(axis.size, axis.strides));
     }
 
@@ -59,6 +63,21 @@ impl Nest {
     }
 }
 
+record! {
+    /// Zeros around a factor, in the GPU family. A cell's *place* is its coordinates, packed into one
+    /// word with a guard bit on each. The cell is inside if the place and `last - place` both have
+    /// all guards set. Places step through the strides of the operand that a loop leaves alone.
+    #[derive(Default)]
+    Bounds {
+        /// `A` or `B`.
+        operand: usize,
+        /// The place where the loops start.
+        first: usize,
+        last: usize,
+        guards: usize,
+    }
+}
+
 /// `out[batch][row][column]` from the sum over the depth of `a[batch][row][depth]` times
 /// `b[batch][depth][column]`. The rows may step through a bias in place of `b`, and each batch then
 /// has an equal share of it.
@@ -70,12 +89,31 @@ pub struct Contraction {
     pub depth: Nest,
     /// Where the loops start, from each operand's first cell.
     pub offsets: [usize; 3],
+    pub bounds: Option<Bounds>,
 }
 
 impl Contraction {
     /// The cells of `out` that the loops visit.
     pub fn results(&self) -> usize {
         self.batch.count() * self.rows.count() * self.columns.count()
+    }
+
+    /// Moves where the loops start, in each operand and among the places.
+    pub fn advance(&mut self, cells: [usize; 3], places: usize) {
+        self.offsets = std::array::from_fn(|i| self.offsets[i].wrapping_add(cells[i]));
+        if let Some(bounds) = &mut self.bounds {
+            bounds.first = bounds.first.wrapping_add(places);
+        }
+    }
+
+    fn is_bounded(&self, operand: usize) -> bool {
+        self.bounds.is_some_and(|bounds| bounds.operand == operand)
+    }
+
+    /// Whether the rows step through the bias, or else the columns.
+    fn has_bias_by_row(&self) -> bool {
+        let steps = || self.rows.0.iter().any(|axis| axis.strides[B] != 0);
+        self.bounds.map_or_else(steps, |bounds| bounds.operand == B)
     }
 
     fn swap_operands(&mut self, first: usize, second: usize) {
@@ -96,10 +134,12 @@ impl Contraction {
         self.depth.step(B) < self.columns.step(B)
     }
 
-    /// The loops stay inside the operands, and visit no cell of `out` twice. `out` is apart from the
-    /// rest, and all are on one device and of a lane's type.
+    /// The loops stay inside the operands or their bounds, and visit no cell of `out` twice. `out`
+    /// is apart from the rest, and all are on one device and of a lane's type.
     pub fn run(mut self, operands: [&View; 3], epilogue: Epilogue) -> Result<()> {
-        [&mut self.rows, &mut self.columns, &mut self.depth].into_iter().for_each(Nest::sort);
+        self.rows.sort(self.is_bounded(A).then_some(B));
+        self.columns.sort(self.is_bounded(B).then_some(A));
+        self.depth.sort(self.bounds.map(|_| OUT));
         let (bias, alpha, accumulate) = match epilogue {
             Epilogue::Store(bias) => (bias, 1.0, false),
             Epilogue::Add(alpha) => (None, alpha, true),
@@ -135,6 +175,9 @@ impl Contract<'_> {
         std::mem::swap(&mut self.loops.rows, &mut self.loops.columns);
         self.loops.swap_operands(A, B);
         self.operands.swap(A, B);
+        if let Some(bounds) = &mut self.loops.bounds {
+            bounds.operand = A + B - bounds.operand;
+        }
         self
     }
 }

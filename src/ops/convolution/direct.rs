@@ -1,9 +1,9 @@
 //! The passes as contractions, on a device.
 
-use super::padding::padded;
+use super::padding::Padded;
 use super::{Convolution, Pass, RANK};
 use crate::error::Result;
-use crate::ops::contract::{Contraction, Epilogue};
+use crate::ops::contract::{A, B, Contraction, Epilogue};
 use crate::view::View;
 
 /// Too few to fill a vector or a tile.
@@ -24,20 +24,26 @@ impl Convolution {
         [&self.x, &self.y].map(|view| view.sizes()[1] / self.groups)
     }
 
-    fn padded_x(&self) -> Result<View> {
-        padded(&self.x, |dim| {
+    fn padded_x(&self, x: &View) -> Result<Padded> {
+        self.padded(x, |dim| {
             let window = self.windows[dim];
             [-window.pad, window.place(self.y.sizes()[dim + 2] - 1, window.size - 1)]
         })
     }
 
     /// The loops of `y = filters * patches(x)`, for operands in that order.
-    fn patch_product(&self, operands: [&View; 3], bias: Option<&View>) -> Contraction {
-        let (mut loops, [planes, outputs]) = (Contraction::default(), self.group_planes());
+    fn patch_product(
+        &self,
+        [y, filters]: [&View; 2],
+        x: &Padded,
+        bias: Option<&View>,
+    ) -> Contraction {
+        let (mut loops, [planes, outputs]) = (x.loops(B), self.group_planes());
+        let (operands, steps) = ([y, filters, &x.view], x.steps);
         for (dim, window) in (2..RANK).zip(self.windows).rev() {
-            let [y, tap, x] = strides(operands, dim);
-            loops.columns.wrap(self.y.sizes()[dim], [y, 0, x * window.stride]);
-            loops.depth.wrap(window.size, [0, tap, x * window.dilation]);
+            let ([y, tap, x], place) = (strides(operands, dim), steps[dim - 2]);
+            loops.columns.wrap(self.y.sizes()[dim], [y, place * window.stride, x * window.stride]);
+            loops.depth.wrap(window.size, [place * window.dilation, tap, x * window.dilation]);
         }
         let [y_sample, filter, x_sample] = strides(operands, 0);
         let [y_plane, filter_plane, x_plane] = strides(operands, 1);
@@ -53,13 +59,16 @@ impl Convolution {
     fn accumulate_turned(&self, [x, y]: [&View; 2], scale: f64) -> Result<()> {
         let first = |dim: usize| self.windows[dim].pad - self.windows[dim].reach() as isize;
         let last = |dim: usize| self.windows[dim].pad + x.sizes()[dim + 2] as isize - 1;
-        let operands = [&self.filters, &padded(y, |dim| [first(dim), last(dim)])?, x];
-        let (mut loops, [planes, outputs]) = (Contraction::default(), self.group_planes());
+        let y = self.padded(y, |dim| [first(dim), last(dim)])?;
+        let operands = [&self.filters, &y.view, x];
+        let (mut loops, [planes, outputs]) = (y.loops(A), self.group_planes());
         for (dim, window) in (2..RANK).zip(self.windows).rev() {
-            let [tap, y_step, x_step] = strides(operands, dim);
-            loops.rows.wrap(window.size, [tap, (y_step * window.dilation).wrapping_neg(), 0]);
-            loops.depth.wrap(x.sizes()[dim], [0, y_step, x_step]);
-            loops.offsets[1] += (window.pad - first(dim - 2).min(0)) as usize * y_step;
+            let ([tap, y_step, x_step], place) = (strides(operands, dim), y.steps[dim - 2]);
+            let back = |step: usize| (step * window.dilation).wrapping_neg();
+            loops.rows.wrap(window.size, [tap, back(y_step), back(place)]);
+            loops.depth.wrap(x.sizes()[dim], [place, y_step, x_step]);
+            let start = (window.pad - first(dim - 2).min(0)) as usize;
+            loops.advance([0, start * y_step, 0], start * place);
         }
         let [filter, y_sample, x_sample] = strides(operands, 0);
         let [filter_plane, y_plane, x_plane] = strides(operands, 1);
@@ -74,8 +83,9 @@ impl Convolution {
         let Self { x, y, filters, .. } = self;
         match pass {
             Pass::Forward(bias) => {
-                let operands = [y, filters, &self.padded_x()?];
-                self.patch_product(operands, bias).run(operands, Epilogue::Store(bias))
+                let x = self.padded_x(x)?;
+                let loops = self.patch_product([y, filters], &x, bias);
+                loops.run([y, filters, &x.view], Epilogue::Store(bias))
             }
             Pass::Transposed(bias) => self.spread(x, bias),
             Pass::Accumulate(scale) => {
@@ -84,9 +94,9 @@ impl Convolution {
                 if outputs < FEW_PLANES && planes > outputs && !has_stride {
                     return self.accumulate_turned([&x.apart_from(filters)?, &y], scale);
                 }
-                let x = self.padded_x()?.apart_from(filters)?;
-                let loops = self.patch_product([&y, filters, &x], None).solved_for_a();
-                loops.run([filters, &y, &x], Epilogue::Add(scale))
+                let x = self.padded_x(&x.apart_from(filters)?)?;
+                let loops = self.patch_product([&y, filters], &x, None).solved_for_a();
+                loops.run([filters, &y, &x.view], Epilogue::Add(scale))
             }
         }
     }

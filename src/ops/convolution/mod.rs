@@ -1,5 +1,5 @@
 //! Convolution in up to three dimensions, with stride, padding, dilation and groups. On a device each
-//! pass is Winograd's, or a contraction over a copy with zeros around it, if it needs any.
+//! pass is Winograd's, or a contraction.
 //!
 //! In all passes `x` is the side that the windows slide over, and `y` has an element for each step.
 
@@ -22,9 +22,8 @@ use winograd::Winograd;
 /// The dimensions of a lifted operand: batch or filters, planes, and then those of the windows.
 const RANK: usize = 2 + MAX_DIMS;
 
-/// The elements that are padded at a time: within a CPU's last cache, and enough to fill a GPU.
+/// The elements that are padded at a time: within a CPU's last cache.
 const CPU_PIECE: usize = 1 << 21;
-const GPU_PIECE: usize = 1 << 23;
 
 /// Gives a batch, or one sample, all `RANK` dimensions.
 fn lift(view: &View, dims: usize) -> Result<View> {
@@ -102,6 +101,15 @@ impl Convolution {
         self.x.device().is_some_and(|device| device.tuning(self.x.dtype()).family == Family::Cpu)
     }
 
+    /// The elements of a working buffer on its device, which is `on_cpu` at most in that family.
+    fn scratch(&self, on_cpu: usize) -> usize {
+        let (device, lane) = (self.x.device().expect("on a device"), self.x.dtype().lane());
+        match self.is_on_cpu() {
+            true => on_cpu.min(device.most_elements(lane)),
+            false => device.scratch_elements(lane),
+        }
+    }
+
     /// The operand that a pass writes.
     fn written(&mut self, pass: Pass) -> &mut View {
         match pass {
@@ -112,7 +120,7 @@ impl Convolution {
     }
 
     /// Calls `run` with operands of a lane's type, of which the written one is apart from the rest.
-    fn staged(&self, pass: Pass, run: impl FnOnce(&Self, Pass) -> Result<()>) -> Result<()> {
+    fn staged(&self, pass: Pass, run: impl Fn(&Self, Pass) -> Result<()>) -> Result<()> {
         let mut staged = self.clone();
         let out = staged.written(pass).clone();
         let (bias, inputs) = match pass {
@@ -128,7 +136,9 @@ impl Convolution {
             Pass::Transposed(_) => Pass::Transposed(bias.as_ref()),
             Pass::Accumulate(scale) => Pass::Accumulate(scale),
         };
-        out.write_apart(&inputs, |out| {
+        let widened = |piece: &Self| {
+            let mut staged = piece.clone();
+            let out = staged.written(pass).clone();
             out.write_widened(matches!(pass, Pass::Accumulate(_)), |out| {
                 *staged.written(pass) = out.clone();
                 for operand in [&mut staged.x, &mut staged.y, &mut staged.filters] {
@@ -136,6 +146,10 @@ impl Convolution {
                 }
                 run(&staged, pass)
             })
+        };
+        out.write_apart(&inputs, |out| {
+            *staged.written(pass) = out.clone();
+            staged.within_limit(pass, &widened)
         })
     }
 }
@@ -173,11 +187,11 @@ impl<'a> Primitive<'a> for Convolve<'a> {
     }
 
     fn on_device(self, device: &Device) -> Result<()> {
-        let most = if self.0.is_on_cpu() { CPU_PIECE } else { GPU_PIECE };
         self.0.staged(self.1, |convolution, pass| {
             match Winograd::suited(convolution, pass, device) {
                 Some(winograd) => winograd.run(&convolution.filters, pass),
-                None => convolution.in_pieces(pass, most, |piece| piece.contract(pass)),
+                None => convolution
+                    .in_pieces(pass, convolution.scratch(CPU_PIECE), |piece| piece.contract(pass)),
             }
         })
     }

@@ -1,6 +1,7 @@
-//! Cuts a convolution into pieces, so that the padded copy of each stays small.
+//! Cuts a convolution into pieces, so that the copies of each stay small.
 
 use super::{Convolution, MAX_DIMS, Pass};
+use crate::device::Device;
 use crate::error::Result;
 use crate::view::View;
 
@@ -34,6 +35,45 @@ impl Convolution {
         band
     }
 
+    fn samples(&self, range: [usize; 2]) -> Self {
+        let [x, y] = [&self.x, &self.y].map(|view| narrowed(view, 0, range));
+        Self { x, y, ..self.clone() }
+    }
+
+    /// No copy that a pass makes of `x` or `y`, to widen or to pad it, has more elements.
+    fn largest_copy(&self) -> usize {
+        let pads = self.place_bits().is_none();
+        let of = |view: &View| {
+            let margin = |dim: usize| self.windows[dim].reach() + self.windows[dim].pad as usize;
+            let length =
+                |dim: usize| view.sizes()[dim + 2] + if pads { 2 * margin(dim) } else { 0 };
+            (0..MAX_DIMS).map(length).fold(view.sizes()[0] * view.sizes()[1], usize::saturating_mul)
+        };
+        of(&self.x).max(of(&self.y))
+    }
+
+    /// Calls `run` with all of it, or with halves until the device can allocate each one's copies.
+    pub(super) fn within_limit(
+        &self,
+        pass: Pass,
+        run: &impl Fn(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let limit = |device: &Device| device.most_elements(self.x.dtype().lane());
+        if self.x.device().is_none_or(|device| self.largest_copy() <= limit(device)) {
+            return run(self);
+        }
+        let transposed = matches!(pass, Pass::Transposed(_));
+        let sizes = if transposed { &self.x } else { &self.y }.sizes();
+        let dim = (0..MAX_DIMS).max_by_key(|&dim| sizes[dim + 2]).unwrap_or(0);
+        let halves = |count: usize| [[0, count / 2], [count / 2, count]];
+        let pieces = match (sizes[0], sizes[dim + 2]) {
+            (1, 1) => return run(self),
+            (1, length) => halves(length).map(|places| self.band(dim, transposed, places)),
+            (samples, _) => halves(samples).map(|range| self.samples(range)),
+        };
+        pieces.iter().try_for_each(|piece| piece.within_limit(pass, run))
+    }
+
     /// Calls `run` with pieces in which the operand that is padded has about `most` elements.
     pub(super) fn in_pieces(
         &self,
@@ -47,7 +87,7 @@ impl Convolution {
             true => !self.is_apart(dim),
             false => self.windows[dim].pad > 0,
         };
-        if source.count() <= most || !(0..MAX_DIMS).any(is_padded) {
+        if source.count() <= most || !(0..MAX_DIMS).any(is_padded) || self.place_bits().is_some() {
             return run(self);
         }
         let ranges = |count: usize, pieces: usize| {
@@ -57,8 +97,7 @@ impl Convolution {
         let (samples, pieces) = (source.sizes()[0], source.count().div_ceil(most));
         let dim = (0..MAX_DIMS).find(|&dim| cut.sizes()[dim + 2] > 1).unwrap_or(0);
         for range in ranges(samples, pieces) {
-            let [x, y] = [&self.x, &self.y].map(|view| narrowed(view, 0, range));
-            let piece = Self { x, y, ..self.clone() };
+            let piece = self.samples(range);
             for places in ranges(cut.sizes()[dim + 2], pieces.div_ceil(samples)) {
                 run(&piece.band(dim, transposed, places))?;
             }

@@ -2,19 +2,18 @@
 //! doing it gather, so that no two work-items write one cell.
 
 use super::direct::{bias_stride, strides};
-use super::padding::padded;
 use super::{Convolution, MAX_DIMS, RANK, fill_with_bias};
 use crate::error::Result;
 use crate::expr::Input::Tensor as Operand;
 use crate::expr::arithmetic;
 use crate::layout::Window;
-use crate::ops::contract::{Contraction, Epilogue};
+use crate::ops::contract::{B, Contraction, Epilogue};
 use crate::ops::map;
 use crate::ops::resample::{Resampling, Rule};
 use crate::view::View;
 
-/// The most floats in a buffer of patches.
-const MAX_PATCHES: usize = 1 << 21;
+/// The most elements in a buffer of patches on a CPU.
+const MAX_CPU_PATCHES: usize = 1 << 21;
 /// In multiply-adds, on a CPU and on a GPU: the cost of loading one element of `y` for each tap, and
 /// of storing and folding one of a patch.
 const CPU_COSTS: [f64; 2] = [4.0, 150.0];
@@ -75,8 +74,9 @@ impl Convolution {
         let sample = (0..MAX_DIMS).fold(x.sizes()[1], |count, dim| {
             count.saturating_mul(self.lengths(dim)[1] * self.windows[dim].size)
         });
-        if cheaper && sample <= MAX_PATCHES {
-            return self.by_patches(x, bias, MAX_PATCHES / sample);
+        let most = self.scratch(MAX_CPU_PATCHES);
+        if cheaper && sample <= most {
+            return self.by_patches(x, bias, most / sample);
         }
         self.by_phases(x, bias)
     }
@@ -116,8 +116,15 @@ impl Convolution {
         if self.is_apart(dim) { [0, 0] } else { ends.map(|end| end / stride as isize) }
     }
 
-    /// Adds the loops of one dimension, which gives a product for each of its phases.
-    fn split(&self, mut loops: Contraction, operands: [&View; 3], dim: usize) -> Vec<Contraction> {
+    /// Adds the loops of one dimension, which gives a product for each of its phases. `unit` is the
+    /// padded operand's step along it.
+    fn split(
+        &self,
+        mut loops: Contraction,
+        operands: [&View; 3],
+        dim: usize,
+        unit: usize,
+    ) -> Vec<Contraction> {
         let (window, [length, steps]) = (self.windows[dim], self.lengths(dim));
         let [place, tap, step] = strides(operands, dim + 2);
         if self.is_apart(dim) {
@@ -130,11 +137,13 @@ impl Convolution {
             let distance = phase.place as isize - window.place(0, phase.tap);
             let first = distance / window.stride as isize - self.span(dim)[0].min(0);
             let starts = [phase.place * place, phase.tap * tap, first as usize * step];
-            loops.offsets = std::array::from_fn(|i| loops.offsets[i] + starts[i]);
-            let back = phase.tap_step * window.dilation / window.stride * step;
-            loops.depth.wrap(phase.taps, [0, phase.tap_step * tap, back.wrapping_neg()]);
+            loops.advance(starts, first as usize * unit);
+            let back = |step: usize| {
+                (phase.tap_step * window.dilation / window.stride * step).wrapping_neg()
+            };
+            loops.depth.wrap(phase.taps, [back(unit), phase.tap_step * tap, back(step)]);
             let count = (length - phase.place).div_ceil(window.stride);
-            loops.columns.wrap(count, [place * window.stride, 0, step]);
+            loops.columns.wrap(count, [place * window.stride, unit, step]);
             loops
         };
         phases(window, length).into_iter().map(product).collect()
@@ -142,10 +151,10 @@ impl Convolution {
 
     /// Each phase is a convolution of `y` with some of the taps, backwards and with no stride.
     fn by_phases(&self, x: &View, bias: Option<&View>) -> Result<()> {
-        let operands = [x, &self.filters, &padded(&self.y, |dim| self.span(dim))?];
-        let mut products = vec![Contraction::default()];
+        let y = self.padded(&self.y, |dim| self.span(dim))?;
+        let (operands, mut products) = ([x, &self.filters, &y.view], vec![y.loops(B)]);
         for dim in (0..MAX_DIMS).rev() {
-            let split = |loops| self.split(loops, operands, dim);
+            let split = |loops| self.split(loops, operands, dim, y.steps[dim]);
             products = products.into_iter().flat_map(split).collect();
         }
         products.iter_mut().for_each(|loops| self.wrap_planes(loops, operands, bias));

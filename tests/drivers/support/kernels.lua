@@ -9,6 +9,7 @@ local UNUSED = {
   cpu = {
     'scatter_sorted',
     'class_nll',
+    'add_parts',
     'bundle',
     'team_chain',
     'pool',

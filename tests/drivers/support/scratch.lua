@@ -85,6 +85,31 @@ must('VGG', function()
   torch.mm(torch.mm(features, features:t()), features)
 end)
 
+-- Each route of a convolution, and the float copies of halves.
+local CONVOLUTION = nn.SpatialConvolution
+-- stylua: ignore
+for name, row in pairs {
+  ['wide planes'] = { CONVOLUTION(64, 64, 3, 3, 1, 1, 1, 1), '', { 64, 250, 250 } },
+  ['many planes'] = { CONVOLUTION(640, 640, 3, 3, 1, 1, 1, 1), '', { 8, 640, 14, 14 } },
+  ['tiny planes'] = { CONVOLUTION(16, 16, 3, 3, 2, 2, 1, 1), '', { 60000, 16, 2, 2 } },
+  ['pictures'] = { CONVOLUTION(3, 16, 7, 7, 2, 2, 3, 3), '', { 20, 3, 224, 224 } },
+  ['halves'] = { CONVOLUTION(8, 8, 3, 3, 1, 1, 1, 1), 'Half', { 8, 1000, 1000 } },
+  ['local filters'] = { nn.SpatialConvolutionLocal(4, 2, 32, 32, 5, 5), '', { 900, 4, 32, 32 } },
+  ['largest halves'] = { nn.SpatialMaxPooling(2, 2, 2, 2), 'Half', { 8, 1000, 1000 } },
+  ['means of halves'] = { nn.SpatialAveragePooling(3, 3, 1, 1), 'Half', { 2, 4, 1000, 1000 } },
+} do
+  local class = 'torch.Cl' .. row[2] .. 'Tensor'
+  local module = row[1]:type(class)
+  for _, winograd in ipairs { 'always', false, true } do
+    cltorch.setWinograd(winograd)
+    must(name, function()
+      local input = torch.factory(class)():resize(unpack(row[3]))
+      module:backward(input, module:forward(input))
+    end)
+  end
+  module:clearState():float()
+end
+
 local side = math.sqrt(MOST)
 -- stylua: ignore
 for name, operation in pairs {

@@ -69,6 +69,10 @@ return function(case, quick, device)
     spatial({ weight = { 16, 16, 3, 3 }, bias = 16, k = 3 }, 2, 16, 17, 17), WINOGRAD)
   quick('a small residual block', residual(true, 3, 2, 4, 5))
   quick('a small residual block in evaluation', residual(false, 3, 2, 4, 5))
+  quick('deep sums', spatial({ weight = { 2, 1100, 1, 1 } }, 1, 1100, 1, 2))
+  -- A GPU pads a copy only when the places are too far apart to count in one word.
+  quick('far strides', passes.both('VolumetricConvolution',
+    { weight = { 2, 2, 2, 2, 2 }, k = 2, d = 600, pad = 1 }, 2, 2, 2, 3, 4))
   quick('of tensors', function(new)
     return torch.conv2(new.dense(2, 7, 9), new.dense(3, 2, 3, 2), 'F')
   end)
