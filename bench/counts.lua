@@ -8,7 +8,6 @@ package.path = root .. '/?.lua;' .. package.path
 local shell = require 'bench.shell'
 
 local M, N, K = 128, 128, 256
-local PLANES, SIDE = 128, 16
 
 local ADDRESS_SPACES = { ['1'] = 'global', ['3'] = 'local' }
 
@@ -18,19 +17,34 @@ local PRODUCT = [[
 
 local CONVOLUTION = [[
   require 'clnn'
-  local layer = nn.SpatialConvolution(4, %d, 5, 5):noBias():cl()
-  layer:forward(torch.FloatTensor(4, %d, %d):fill(1):cl()):float()]]
+  cltorch.setWinograd(false)
+  local from, to, taps, pad, side = %d, %d, %d, %d, %d
+  local layer = nn.SpatialConvolution(from, to, taps, taps, 1, 1, pad, pad):noBias():cl()
+  local width = side + taps - 1 - 2 * pad
+  local input = torch.FloatTensor(from, width, width):fill(1):cl()
+  local slopes = torch.FloatTensor(to, side, side):fill(1):cl()
+  layer:%s(input, slopes)
+  cltorch.synchronize()]]
+
+-- The name, planes in and out, taps, padding, the output's side, and the pass.
+local CONVOLUTIONS = {
+  { '5x5 convolution, 4 to 128 planes', 4, 128, 5, 0, 16, 'updateOutput' },
+  { '3x3, padded, 128 to 128 planes', 128, 128, 3, 1, 16, 'updateOutput' },
+  { "  its input's gradient", 128, 128, 3, 1, 16, 'updateGradInput' },
+  { "  its weights' gradient", 128, 128, 3, 1, 16, 'accGradParameters' },
+}
 
 local function simulate(code, tiles)
   local words = { 'env', '-u', 'CLTORCH_DEVICE', 'CLTORCH_KERNELS=gpu' }
   words[#words + 1] = 'CLTORCH_GEMM_TILES=' .. (tiles or '')
-  local simulator = { 'oclgrind', '--inst-counts', root .. '/bin/clth', '-e', code }
+  local simulator =
+    { 'oclgrind', '--inst-counts', '--local-mem-size', '65536', root .. '/bin/clth', '-e', code }
   return shell.output { 'sh', '-c', shell.line(words) .. ' ' .. shell.line(simulator) .. ' 2>&1' }
 end
 
 local function report(name, output, kernel, multiplyAdds)
-  local counts = output:match("for kernel '" .. kernel .. "':\n(.-)\n\n")
-    or output:match("for kernel '" .. kernel .. "':\n(.*)")
+  -- The last launch, since the first is a trial with nothing to do.
+  local counts = (output .. '\n\n'):match(".*for kernel '" .. kernel .. "':\n(.-)\n\n")
     or error(('%s did not run:\n%s'):format(name, output), 0)
   local totals = { instructions = 0, global = 0, ['local'] = 0, private = 0 }
   for count, what in counts:gmatch('(%d+) %- ([^\n]+)') do
@@ -60,5 +74,8 @@ print(('%-40s %12s %12s %12s %13s'):format(unpack(COLUMNS)))
 for tiles in simulate('torch.ClTensor(1)', 'list'):gmatch('\n  (ITEMS[^\n]+)') do
   report(tiles, simulate(PRODUCT:format(M, K, K, N), tiles), 'gemm', M * N * K)
 end
-local convolution = simulate(CONVOLUTION:format(PLANES, SIDE + 4, SIDE + 4))
-report('5x5 convolution', convolution, 'contract', PLANES * SIDE * SIDE * 4 * 25)
+for _, row in ipairs(CONVOLUTIONS) do
+  local name, from, to, taps, _, side = unpack(row)
+  local output = simulate(CONVOLUTION:format(unpack(row, 2)))
+  report(name, output, 'contract', from * to * (taps * side) ^ 2)
+end
