@@ -91,19 +91,37 @@ INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, 
   return load_piece(side, side ? t->part.b : t->part.a, offset);
 }
 
-INLINE void store_run(const Tile *t, scalar4 sums, uint row, uint column) {
-  if ((row >= t->rows) | (column >= t->columns)) return;
-  const scalar4 shift = t->row_biases[row] + *(local const scalar4 *)(t->column_biases + column);
+typedef struct {
+  global scalar *out;
+  scalar bias;
+} Row;
+
+// A run of four.
+typedef struct {
+  uint first, cell;
+  bool is_vector;
+  scalar4 biases;
+} Columns;
+
+INLINE Row row_at(const Tile *t, uint row) {
+  return (Row){t->part.out + t->out_rows[row], t->row_biases[row]};
+}
+
+INLINE Columns columns_at(const Tile *t, uint first) {
+  const scalar4 biases = *(local const scalar4 *)(t->column_biases + first);
+  return (Columns){first, t->out_columns[first], t->stores_fours && first < t->columns, biases};
+}
+
+INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns run) {
   // Results that are added to others have no activation.
-  scalar4 results = t->alpha * sums + shift;
+  scalar4 results = t->alpha * sums + (row.bias + run.biases);
   results = ACTIVATED(*t, results);
-  global scalar *line = t->part.out + t->out_rows[row];
-  if (t->stores_fours) {
-    vstore4(results, 0, line + t->out_columns[column]);
+  if (run.is_vector) {
+    vstore4(results, 0, row.out + run.cell);
     return;
   }
-  for (uint i = column; i < min(t->columns, column + 4); i++, results = results.yzwx) {
-    global scalar *cell = line + t->out_columns[i];
+  for (uint i = run.first; i < min(t->columns, run.first + 4); i++, results = results.yzwx) {
+    global scalar *cell = row.out + t->out_columns[i];
     *cell = t->accumulate ? results.x + *cell : results.x;
   }
 }

@@ -28,6 +28,10 @@ INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, Pie
   }
 }
 
+// Each 4 x 4 square of sums is kept as four diagonals, so that a vector of a factor is rearranged
+// once, where spreading its lanes would take four steps. This is the result in a lane of sums[r][c].
+#define RESULT(r, c, lane) results[r / 4 * 4 + (lane ^ (r & 1))][4 * c + (lane ^ (r & 2))]
+
 INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_rows,
                            local const scalar4 *own_columns) {
 #pragma unroll
@@ -40,10 +44,10 @@ INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_ro
       const scalar4 rows = own_rows[k * (PITCH(TM) / 4) + r / 4 * ITEMS_M];
 #pragma unroll
       for (uint c = 0; c < RN / 4; c++) {
-        sums[r][c] += rows.x * columns[c];
-        sums[r + 1][c] += rows.y * columns[c];
-        sums[r + 2][c] += rows.z * columns[c];
-        sums[r + 3][c] += rows.w * columns[c];
+        sums[r][c] += rows * columns[c];
+        sums[r + 1][c] += rows.yxwz * columns[c];
+        sums[r + 2][c] += rows * columns[c].zwxy;
+        sums[r + 3][c] += rows.yxwz * columns[c].zwxy;
       }
     }
   }
@@ -96,27 +100,37 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
   } while (at->k0 <= last);
 }
 
-// Intel's compiler copies vectors at every step if an outer loop carries them too.
-typedef struct {
-  scalar x, y, z, w;
-} Carried;
-
 INLINE void multiply_tile(const Tile *tile) {
   Progress at;
   stage_first(tile, &at);
-  Carried carried[RM][RN / 4];
-  FOR_SUMS(r, c) carried[r][c] = (Carried){0, 0, 0, 0};
-  scalar4 sums[RM][RN / 4];
+  // Intel's compiler would copy vectors at every step, if the outer loop carried them too.
+  scalar results[RM][RN];
+  FOR_SUMS(r, c) RESULT(r, c, 0) = RESULT(r, c, 1) = RESULT(r, c, 2) = RESULT(r, c, 3) = 0;
   do {
+    scalar4 sums[RM][RN / 4];
     FOR_SUMS(r, c) {
-      sums[r][c] = (scalar4)(carried[r][c].x, carried[r][c].y, carried[r][c].z, carried[r][c].w);
+      sums[r][c] = (scalar4)(RESULT(r, c, 0), RESULT(r, c, 1), RESULT(r, c, 2), RESULT(r, c, 3));
     }
     add_chunk(tile, &at, sums);
-    FOR_SUMS(r, c) carried[r][c] = (Carried){sums[r][c].x, sums[r][c].y, sums[r][c].z, sums[r][c].w};
+    FOR_SUMS(r, c) {
+      RESULT(r, c, 0) = sums[r][c].x, RESULT(r, c, 1) = sums[r][c].y;
+      RESULT(r, c, 2) = sums[r][c].z, RESULT(r, c, 3) = sums[r][c].w;
+    }
   } while (HAS_TABLES && at.k0 <= tile->depth);
 
-  FOR_SUMS(r, c) {
-    store_run(tile, sums[r][c], (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4, (c * ITEMS_N + ITEM_N) * 4);
+  Columns columns[RN / 4];
+#pragma unroll
+  for (uint c = 0; c < RN / 4; c++) columns[c] = columns_at(tile, (c * ITEMS_N + ITEM_N) * 4);
+#pragma unroll
+  for (uint r = 0; r < RM; r++) {
+    const uint place = (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4;
+    if (place >= tile->rows) continue;
+    const Row row = row_at(tile, place);
+#pragma unroll
+    for (uint c = 0; c < RN / 4; c++) {
+      const scalar *run = results[r] + 4 * c;
+      store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), row, columns[c]);
+    }
   }
 }
 

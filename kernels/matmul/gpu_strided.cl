@@ -12,7 +12,8 @@ typedef struct {
   // Of this work-item's pieces, in the tile at depth 0.
   uint offsets[2][MOST_PIECES];
   const Geometry *g;
-  uint m0, n0;
+  // The corner, and the rows from there to the result's edge.
+  uint m0, n0, rows;
   scalar alpha;
   global scalar *out;
   global const scalar *addend;
@@ -31,7 +32,7 @@ INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar
                          global const scalar *b, local aligned_block *blocks) {
   Tile tile = {
       depth, (local scalar4 *)blocks, {a, b}, {g->a.column, g->b.row}, {{0}},
-      g, m0, n0, alpha, out, addend,
+      g, m0, n0, g->m - m0, alpha, out, addend,
   };
   FOR_PIECES(side, i) tile.offsets[side][i] = OFFSET_OF(cell_of(g, side, i, side ? n0 : m0));
   return tile;
@@ -43,23 +44,38 @@ INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, 
   return load_piece(side, t->factors[side], t->offsets[side][i] + k0 * OFFSET_OF(t->k_strides[side]));
 }
 
-INLINE void store_run(const Tile *t, scalar4 sums, uint row, uint column) {
-  const Geometry *g = t->g;
-  row += t->m0, column += t->n0;
-  if (row >= g->m) return;
-  const scalar beta = g->beta;
-  const uint step = g->out.column, addend_step = g->addend.column, count = sub_sat(g->n, column);
-  global scalar *out = CELL(t->out, g->out, row, column);
-  global const scalar *addend = CELL(t->addend, g->addend, row, column);
+typedef struct {
+  global scalar *out;
+  global const scalar *addend;
+} Row;
+
+// A run of four.
+typedef struct {
+  uint first, count;
+} Columns;
+
+INLINE Row row_at(const Tile *t, uint row) {
+  row += t->m0;
+  return (Row){CELL(t->out, t->g->out, row, 0), CELL(t->addend, t->g->addend, row, 0)};
+}
+
+INLINE Columns columns_at(const Tile *t, uint first) {
+  return (Columns){t->n0 + first, min(sub_sat(t->g->n, t->n0 + first), 4u)};
+}
+
+INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns run) {
+  const scalar beta = t->g->beta;
+  const uint step = t->g->out.column, addend_step = t->g->addend.column;
+  global scalar *out = row.out + run.first * step;
+  global const scalar *addend = row.addend + run.first * addend_step;
   scalar4 results = t->alpha * sums;
-  if (count >= 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
+  if (run.count == 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
     *(global scalar4 *)out =
         results + (beta == 0.0f ? (scalar4)((scalar)0) : beta * vload4(0, addend));
     return;
   }
-  for (uint i = 0; i < min(count, 4u); i++, results = results.yzwx) {
-    out[(size_t)i * step] =
-        results.x + (beta == 0.0f ? 0.0f : beta * addend[(size_t)i * addend_step]);
+  for (uint i = 0; i < run.count; i++, results = results.yzwx) {
+    out[i * step] = results.x + (beta == 0.0f ? 0.0f : beta * addend[i * addend_step]);
   }
 }
 
