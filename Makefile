@@ -30,6 +30,11 @@ check-gpu:
 	@sh scripts/gpu-compilers.sh
 	bin/clth tests/gpu/check.lua $(FLAGS)
 
+# Runs the GPU family's tile loop in each way that it can fetch, and compares exactly.
+check-tiles:
+	@sh scripts/setup.sh
+	CLTORCH_KERNELS=gpu bin/clth tests/run.lua tests/gpu/layouts.lua
+
 # Runs the self-test and the layers on a fake of each vendor's GPU driver.
 check-drivers:
 	@sh scripts/setup.sh test
@@ -57,4 +62,4 @@ dist:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist clean
+.PHONY: run test bench build lint check-tiles check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist clean

@@ -27,7 +27,7 @@ typedef struct {
 // The host defines:
 //
 //   ITEMS_M, ITEMS_N   the work-group's shape
-//   RM, RN             the register block, in multiples of 4
+//   RM, RN             the register block, each 4 or 8
 //   TK                 the depth of a staged tile
 //   DEPTH_CHUNK        the most depth that the loop covers between two calls of `locate_depths`
 //   A_ALONG_K, B_..    whether neighbouring work-items fetch along the factor's depth, or across it

@@ -16,7 +16,8 @@
 #else
 // From a list in local memory, a term takes registers only while it is multiplied. The tile's corner
 // goes there too, or the compiler would keep the address of every result from term to term. All
-// work-items write the same list, because AMD's compiler loads every argument before any branch.
+// work-items write the same list, because AMD's compiler loads every argument before any branch,
+// and the fences keep it from taking a register for each.
 typedef struct {
   global const scalar *a, *b;
   uint a_offset, b_offset;
@@ -30,7 +31,8 @@ typedef struct {
   barrier(CLK_LOCAL_MEM_FENCE)
 #define LIST(t)                                                         \
   terms[t].a = a##t, terms[t].b = b##t, terms[t].alpha = p.alphas[t];   \
-  terms[t].a_offset = p.a_offset[t], terms[t].b_offset = p.b_offset[t];
+  terms[t].a_offset = p.a_offset[t], terms[t].b_offset = p.b_offset[t]; \
+  if (t % 5 == 4) mem_fence(CLK_LOCAL_MEM_FENCE);
 #define CHOOSE_TERM                                                       \
   a = terms[i].a + terms[i].a_offset, b = terms[i].b + terms[i].b_offset; \
   alpha = terms[i].alpha, m0 = corner[0], n0 = corner[1]

@@ -100,6 +100,16 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
   } while (at->k0 <= last);
 }
 
+INLINE void store_row(const Tile *tile, const scalar *results, uint place, const Columns *columns) {
+  if (place >= tile->rows) return;
+  const Row row = row_at(tile, place);
+#pragma unroll
+  for (uint c = 0; c < RN / 4; c++) {
+    const scalar *run = results + 4 * c;
+    store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), row, columns[c]);
+  }
+}
+
 INLINE void multiply_tile(const Tile *tile) {
   Progress at;
   stage_first(tile, &at);
@@ -121,17 +131,11 @@ INLINE void multiply_tile(const Tile *tile) {
   Columns columns[RN / 4];
 #pragma unroll
   for (uint c = 0; c < RN / 4; c++) columns[c] = columns_at(tile, (c * ITEMS_N + ITEM_N) * 4);
-#pragma unroll
-  for (uint r = 0; r < RM; r++) {
-    const uint place = (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4;
-    if (place >= tile->rows) continue;
-    const Row row = row_at(tile, place);
-#pragma unroll
-    for (uint c = 0; c < RN / 4; c++) {
-      const scalar *run = results[r] + 4 * c;
-      store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), row, columns[c]);
-    }
-  }
+  // Intel's compiler would not unroll this as a loop, and would then keep the results in memory.
+#define STORE_ROW(r) \
+  if (r < RM) store_row(tile, results[r % RM], (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4, columns);
+  STORE_ROW(0) STORE_ROW(1) STORE_ROW(2) STORE_ROW(3)
+  STORE_ROW(4) STORE_ROW(5) STORE_ROW(6) STORE_ROW(7)
 }
 
 #endif

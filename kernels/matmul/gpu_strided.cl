@@ -44,37 +44,24 @@ INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, 
   return load_piece(side, t->factors[side], t->offsets[side][i] + k0 * OFFSET_OF(t->k_strides[side]));
 }
 
-typedef struct {
-  global scalar *out;
-  global const scalar *addend;
-} Row;
+// A row, and the first of a run of four columns.
+typedef uint Row, Columns;
+#define row_at(tile, row) ((tile)->m0 + (row))
+#define columns_at(tile, first) ((tile)->n0 + (first))
 
-// A run of four.
-typedef struct {
-  uint first, count;
-} Columns;
-
-INLINE Row row_at(const Tile *t, uint row) {
-  row += t->m0;
-  return (Row){CELL(t->out, t->g->out, row, 0), CELL(t->addend, t->g->addend, row, 0)};
-}
-
-INLINE Columns columns_at(const Tile *t, uint first) {
-  return (Columns){t->n0 + first, min(sub_sat(t->g->n, t->n0 + first), 4u)};
-}
-
-INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns run) {
-  const scalar beta = t->g->beta;
-  const uint step = t->g->out.column, addend_step = t->g->addend.column;
-  global scalar *out = row.out + run.first * step;
-  global const scalar *addend = row.addend + run.first * addend_step;
+INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns first) {
+  const Geometry *g = t->g;
+  const scalar beta = g->beta;
+  const uint step = g->out.column, addend_step = g->addend.column, count = sub_sat(g->n, first);
+  global scalar *out = t->out + (row * g->out.row + first * step);
+  global const scalar *addend = t->addend + (row * g->addend.row + first * addend_step);
   scalar4 results = t->alpha * sums;
-  if (run.count == 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
+  if (count >= 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
     *(global scalar4 *)out =
         results + (beta == 0.0f ? (scalar4)((scalar)0) : beta * vload4(0, addend));
     return;
   }
-  for (uint i = 0; i < run.count; i++, results = results.yzwx) {
+  for (uint i = 0; i < min(count, 4u); i++, results = results.yzwx) {
     out[i * step] = results.x + (beta == 0.0f ? 0.0f : beta * addend[i * addend_step]);
   }
 }

@@ -329,7 +329,8 @@ mod tests {
             assert!(
                 row.tile().iter().all(|width| (width * row.tk).is_multiple_of(4 * row.items()))
             );
-            assert_eq!((row.rm % 4, row.rn % 4, row.tk % 4), (0, 0, 0));
+            assert!([row.rm, row.rn].iter().all(|side| [4, 8].contains(side)));
+            assert!([row.items_m, row.items_n, row.tk / 4].into_iter().all(usize::is_power_of_two));
         }
     }
 }

@@ -14,7 +14,8 @@ local record = assert(loadfile(here .. '/record.lua'))(check)
 local kernelFiles = assert(loadfile(here .. '/../drivers/support/kernels.lua'))(check)
 local limits, listing = dofile(here .. '/limits.lua'), dofile(here .. '/listing.lua')
 
--- Those that compare results fail, since no kernel runs.
+-- Those that compare results fail, since no kernel runs. Kernels that no default leads to only have
+-- to build.
 local WORK = {
   { name = 'graph', isModel = true },
   { name = 'lstm', isModel = true },
@@ -27,6 +28,8 @@ local WORK = {
     script = 'tests/drivers/support/tour.lua',
     assignments = 'CLTORCH_FUSION=always',
   },
+  { name = 'candidates', isSpare = true },
+  { name = 'reserves', isSpare = true, assignments = "FAKE_REJECT='#define TK 16'" },
 }
 
 local cmd = torch.CmdLine()
@@ -57,7 +60,9 @@ local function collect(vendor)
       end
       for _, kernel in ipairs(found) do
         local first = known[kernel.source] or kernel
-        if first == kernel then kernels[#kernels + 1] = kernel end
+        if first == kernel then
+          kernels[#kernels + 1], kernel.isSpare = kernel, work.isSpare
+        end
         known[kernel.source], first.localBytes =
           first, math.max(first.localBytes, kernel.localBytes)
       end

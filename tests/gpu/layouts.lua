@@ -1,7 +1,5 @@
 -- Runs the GPU tile loop in each way that it can fetch, on whole numbers, whose products are exact.
--- Each way is a kernel of its own, which is too slow for `make test`:
---
---   CLTORCH_KERNELS=gpu clth tests/run.lua tests/gpu/layouts.lua
+-- Each way is a kernel of its own, which is too slow for `make test`. `make check-tiles` runs it.
 
 local test, check = ...
 require 'clnn'

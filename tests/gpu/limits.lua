@@ -20,6 +20,7 @@ end
 ---@return string[] broken
 function limits.broken(vendor, kernel, figures)
   local broken = {}
+  if kernel.isSpare then return broken end
   local function demand(holds, complaint)
     if not holds then broken[#broken + 1] = complaint end
   end

@@ -15,12 +15,14 @@ local function variantOf(source)
       words[#words + 1] = value == '1' and name or name .. '=' .. value
     end
   end
+  if source:find('#define EACH_A%b()[^\n]*%(1%)') then words[#words + 1] = 'SUM' end
   return table.concat(words, ' ')
 end
 
 ---@class gpu.Kernel
 ---@field name string
 ---@field title string the name, the element type and the variant
+---@field isSpare? boolean no default leads to it
 ---@field source string
 ---@field options string
 ---@field localBytes integer what the arguments of its last launch asked for
@@ -46,9 +48,14 @@ end
 function record.kernels(device, assignments, script, words)
   local kernels, output, status = {}, nil, nil
   check.withFolder(function(folder)
-    local own = 'CLTORCH_DEVICE= CLTORCH_KERNELS= FAKE_DRY=1 FAKE_DEVICE=%s FAKE_SOURCES=%s %s'
-    local command = check.quote(script) .. ' ' .. (words or '')
-    output, status = fake.clth(own:format(device, check.quote(folder), assignments), command)
+    local environment = table.concat({
+      'CLTORCH_DEVICE= CLTORCH_KERNELS= FAKE_DRY=1',
+      'FAKE_DEVICE=' .. device,
+      'FAKE_SOURCES=' .. check.quote(folder),
+      'CLTORCH_CACHE_DIR=' .. check.quote(folder .. '/cache'),
+      assignments,
+    }, ' ')
+    output, status = fake.clth(environment, check.quote(script) .. ' ' .. (words or ''))
     for file in paths.files(folder, '%.cl$') do
       kernels[#kernels + 1] = read(folder .. '/' .. file:sub(1, -3))
     end

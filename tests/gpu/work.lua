@@ -89,47 +89,64 @@ local function types()
   }
 end
 
--- Each size of tile, with each order of the factors, aligned or not, alone and in a sum.
+-- Rows and columns that lead to each vendor's tiles.
+local RESULTS = { { 2048, 2048 }, { 96, 4096 }, { 4096, 96 }, { 128, 128 } }
+
+-- Each tile, with each order of the factors, aligned or not, alone and in a sum.
 function work.products()
   local function matrix(kind, transposed, rows, columns)
     if not transposed then return torch.Tensor():type(kind):resize(rows, columns) end
     return matrix(kind, false, columns, rows):t()
   end
   for _, kind in ipairs(types()) do
-    for _, sizes in ipairs {
-      { 2048, 64 },
-      { 640, 64 },
-      { 128, 64 },
-      { 2047, 63 },
-      { 639, 63 },
-      { 127, 63 },
-    } do
-      local side, depth = unpack(sizes)
-      for order = 0, 3 do
-        local a, b =
-          matrix(kind, order >= 2, side, depth), matrix(kind, order % 2 == 1, depth, side)
-        local out = torch.mm(a, b)
-        out:addmm(a, b):addmm(a, b)
+    for _, sizes in ipairs(RESULTS) do
+      for variant = 0, 7 do
+        local order, depth = variant % 4, variant < 4 and 64 or 63
+        local rows, columns = sizes[1] + depth - 64, sizes[2]
+        local a = matrix(kind, order >= 2, rows, depth)
+        local b = matrix(kind, order % 2 == 1, depth, columns)
+        torch.mm(a, b):addmm(a, b):addmm(a, b)
         cltorch.synchronize()
       end
     end
   end
 end
 
+-- Taps, stride, padding, and the image's side.
+local WINDOWS = {
+  { 1, 1, 0, 32 },
+  { 1, 1, 0, 31 },
+  { 3, 1, 0, 34 },
+  { 3, 1, 1, 32 },
+  { 3, 2, 1, 63 },
+}
+
 -- The same for the passes of convolutions.
 function work.convolutions()
   cltorch.setWinograd(false)
   for _, kind in ipairs(types()) do
     for _, planes in ipairs { 3, 32, 64, 256 } do
-      for _, shape in ipairs { { 1, 1, 32 }, { 1, 1, 31 }, { 3, 1, 34 }, { 3, 2, 63 } } do
-        local taps, stride, side = unpack(shape)
-        local layer = nn.SpatialConvolution(planes, planes, taps, taps, stride, stride):type(kind)
-        local input = layer.weight.new(16, planes, side, side)
+      for _, window in ipairs(WINDOWS) do
+        local taps, stride, pad, side = unpack(window)
+        local layer = nn.SpatialConvolution(planes, planes, taps, taps, stride, stride, pad, pad)
+        local input = layer:type(kind).weight.new(16, planes, side, side)
         layer:backward(input, layer:forward(input))
         cltorch.synchronize()
       end
     end
   end
+end
+
+-- The tiles that a search tries.
+function work.candidates()
+  cltorch.setBenchmark(true)
+  torch.mm(tensor(128, 128), tensor(128, 128))
+end
+
+-- Those that stand behind tiles that a driver refuses.
+function work.reserves()
+  torch.mm(tensor(128, 128), tensor(128, 128))
+  nn.SpatialConvolution(8, 32, 5, 5, 1, 1, 2, 2):cl():forward(tensor(8, 16, 16))
 end
 
 function work.selftest()
