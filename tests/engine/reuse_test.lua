@@ -36,8 +36,6 @@ local function sameBits(code)
   return { plain.launches, eager.launches }
 end
 
-local onCpu = dofile(check.root .. '/tests/engine/support/counting.lua').onCpu
-
 test('a factor that is used again gives the same bits, however it was last written', function()
   sameBits([[
     local flat = random(40000)
