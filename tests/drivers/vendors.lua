@@ -25,6 +25,10 @@ for _, vendor in ipairs(fake.vendors) do
   end)
 end
 
+test('quotients and roots in vectors', function()
+  check.equal({ fake.script('FAKE_DEVICE=mesa CLTORCH_KERNELS=cpu', 'quotients.lua') }, { '', 0 })
+end)
+
 test('every kernel in pieces', function()
   check.equal({ fake.script('FAKE_DEVICE=nvidia CLTORCH_LAUNCH_LIMIT=1', 'tour.lua') }, { '', 0 })
 end)
