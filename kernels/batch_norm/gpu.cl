@@ -96,6 +96,7 @@ INLINE Sums of_team(Sums own, uint place, uint lines, uint first_span, local ali
 
 // For the gradient, `bias` is the bias's gradient.
 kernel void batch_norm(ARGUMENTS) {
+  START_FOLLOWERS;
   APPLY_OFFSETS;
   const Team team = p.team;
   const uint all_lines = p.planes / PLANES, bands = (all_lines + team.lines - 1) / team.lines;

@@ -2,6 +2,7 @@
 // of its depth.
 
 TILE_SHAPE kernel void contract(ARGUMENTS) {
+  START_FOLLOWERS;
   APPLY_OFFSETS;
   const uint across = get_group_id(0) % p.tiles_n, band = get_group_id(0) / p.tiles_n;
   const uint down = band % p.tiles_m, layer = band / p.tiles_m;

@@ -38,6 +38,7 @@ INLINE uint within(uint i, uint count) {
 }
 
 INLINE void locate_depth(const Tile *t, uint entry, uint k) {
+  if (BOUNDED) t->depths[2 * TABLE + entry] = 0;
   if (k >= t->depth) return;
   const uint3 cells = locate_in(&t->p->depth, NEST_AXES, 0, t->part.k0 + k);
   t->depths[entry] = OFFSET_OF(cells.y);
@@ -82,13 +83,19 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
 // `located` is the tile's first entry in the tables.
 INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located) {
   local const uint *entries = t->depths + first_piece(side).x + located;
-  const uint step = piece_step(side, i).x;
-  const uint offset = t->offsets[side][i] + entries[side * TABLE + step];
-  if (BOUNDED == side + 1) {
-    const uint place = t->places[i] + entries[2 * TABLE + step];
-    if (~(place & (t->p->bounds.last - place)) & t->p->bounds.guards) return zero_piece();
-  }
+  uint offset = t->offsets[side][i] + entries[side * TABLE + piece_step(side, i).x];
+  // In place of a zero, it reads any cell.
+  if (BOUNDED == side + 1) offset = min(offset, OFFSET_OF(t->p->last_bounded_cell));
   return load_piece(side, side ? t->part.b : t->part.a, offset);
+}
+
+// Puts in the zeros. That is left until the piece is staged, so that nothing waits for its load.
+INLINE Piece masked(const Tile *t, const uint side, const uint i, uint located, Piece piece) {
+  if (BOUNDED != side + 1) return piece;
+  local const uint *entries = t->depths + 2 * TABLE + first_piece(side).x + located;
+  const uint place = t->places[i] + entries[piece_step(side, i).x];
+  piece.cell = (place | (t->p->bounds.last - place)) & t->p->bounds.signs ? 0 : piece.cell;
+  return piece;
 }
 
 typedef struct {

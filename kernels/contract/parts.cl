@@ -2,6 +2,7 @@
 // of each run of them.
 
 kernel void add_parts(ARGUMENTS) {
+  START_FOLLOWERS;
   APPLY_OFFSETS;
   local scalar4 shares[MAX_TEAM];
   const bool four = p.results % 4 == 0;

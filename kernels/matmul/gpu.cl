@@ -75,7 +75,8 @@ INLINE void stage_first(const Tile *tile, Progress *at) {
   FOR_PIECES(side, i) {
     at->pieces[side][i] = zero_piece();
     if (piece_start(side, i).x < at->k0) {
-      at->pieces[side][i] = fetch_piece(tile, side, i, 0, DEPTH_CHUNK);
+      const Piece piece = fetch_piece(tile, side, i, 0, DEPTH_CHUNK);
+      at->pieces[side][i] = masked(tile, side, i, DEPTH_CHUNK, piece);
     }
   }
   FOR_PIECES(side, i) stage_piece(tile->staged, side, i, at->pieces[side][i]);
@@ -94,7 +95,10 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
     local const scalar4 *full = tile->staged + at->stage;
     multiply_stage(sums, full + ITEM_M, full + TK * PITCH(TM) / 4 + ITEM_N);
     at->stage = STAGE_SCALARS / 4 - at->stage;
-    FOR_PIECES(side, i) stage_piece(tile->staged + at->stage, side, i, at->pieces[side][i]);
+    FOR_PIECES(side, i) {
+      const Piece piece = masked(tile, side, i, located, at->pieces[side][i]);
+      stage_piece(tile->staged + at->stage, side, i, piece);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
     at->k0 += TK, located += TK;
   } while (at->k0 <= last);

@@ -44,6 +44,8 @@ INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, 
   return load_piece(side, t->factors[side], t->offsets[side][i] + k0 * OFFSET_OF(t->k_strides[side]));
 }
 
+#define masked(tile, side, i, located, piece) (piece)
+
 // A row, and the first of a run of four columns.
 typedef uint Row, Columns;
 #define row_at(tile, row) ((tile)->m0 + (row))

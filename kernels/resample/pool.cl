@@ -50,6 +50,7 @@ INLINE uint line_of(const Parameters *p, uint2 frames, uint2 down, uint row) {
 }
 
 kernel void pool(ARGUMENTS) {
+  START_FOLLOWERS;
   APPLY_OFFSETS;
 #if RUN == 1
   // The work-items that share a box lie `run` side by side, and `parts` groups may share it.

@@ -2,6 +2,7 @@
 // added to, if the host defines OF_FILTERS.
 
 kernel void winograd_from_points(ARGUMENTS) {
+  START_FOLLOWERS;
   APPLY_OFFSETS;
   const Tiling t = p.tiling;
   FOR_ITEM_TASKS(task) {

@@ -66,9 +66,14 @@ record! {
     }
 }
 
-/// The kernel writes its first operand through `STORE_AND_FOLLOW`, or calls `FOLLOW` on what it has
-/// written. With false, it has neither.
+/// The kernel begins with `START_FOLLOWERS`. It writes its first operand through `STORE_AND_FOLLOW`,
+/// or calls `FOLLOW` on what it has written. With false, it has neither.
 pub struct Followers(pub bool);
+
+impl Followers {
+    /// They keep no more than this in local memory.
+    pub const LOCAL_BYTES: usize = 256;
+}
 
 const POINTERS: [&str; 4 + 2 * MAX_FOLLOWERS] = [
     "mean", "variance", "weight", "bias", "operand0", "out0", "operand1", "out1", "operand2",
@@ -93,18 +98,11 @@ impl Field for Followers {
         }
         let member = Value::declare(&Sequel::default(), name, text);
         text.members.push(member);
-        let names = POINTERS.map(|pointer| format!("follower_{pointer}"));
-        let pointers = names.clone().map(|name| format!("global scalar *{name}"));
-        text.add_macro("FOLLOWER_NAMES", &format!("&p.{name}, {}", names.join(", ")));
-        text.add_macro("FOLLOWER_POINTERS", &pointers.join(", "));
-        text.arguments.extend(pointers);
+        text.arguments.extend(POINTERS.map(|name| format!("global scalar *follower_{name}")));
         let rows = FOLLOWING.iter().enumerate().map(|(row, op)| {
             format!(" X({row}, ({}))", op.source(DType::Float).expect("an operation on floats"))
         });
         text.add_macro("EACH_FOLLOWING(X)", &rows.collect::<String>());
-        text.add_macro("NORMALISE", &NORMALISE.to_string());
-        text.add_macro("FROM_VALUE", &(Origin::Value as usize).to_string());
-        text.add_macro("FROM_OPERAND", &(Origin::Operand as usize).to_string());
     }
 }
 

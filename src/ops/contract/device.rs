@@ -53,6 +53,7 @@ kernel! {
         activation: Activation,
         followers: Followers,
         bounds: Bounds,
+        last_bounded_cell: usize,
         batch: Shape<'a>,
         rows: Shape<'a>,
         columns: Shape<'a>,
@@ -108,7 +109,8 @@ fn plan_gpu(contract: &Contract, device: &Device, tuning: &Tuning, row: GpuGemm)
     let entries = edges + row.depth_chunk() + row.tk;
     let tables = if contract.loops.bounds.is_some() { 3 } else { 2 };
     let local_bytes = tuning.scalar_bytes * (row.local_scalars() + edges) + 4 * tables * entries;
-    let runs = items <= tuning.max_team && local_bytes <= device.info.local_memory;
+    let runs = items <= tuning.max_team
+        && local_bytes + Followers::LOCAL_BYTES <= device.info.local_memory;
     let suits = match items {
         _ if row == FLAT_GPU_TILE => sizes.m <= 2 * tile[0] && sizes.n >= tile[1],
         _ if tuning.forced_tiles == Some(Tiles::Gpu(row)) => true,
@@ -168,6 +170,7 @@ fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action
 
     let mode = if !accumulate && results == out.count() { Mode::Write } else { Mode::Update };
     let bounds = loops.bounds.unwrap_or_default();
+    let bounded = &contract.operands[bounds.operand].layout;
     let is_gpu = device.tuning(dtype).family == Family::Gpu;
     let spec = Kernel {
         bounded: bounds.operand,
@@ -199,6 +202,7 @@ fn with_launch(contract: &Contract, device: &Device, plan: &Plan, action: Action
         activation: Activation,
         followers: Followers(is_gpu),
         bounds,
+        last_bounded_cell: bounded.extent() - bounded.offset() - 1,
         batch: Shape(&loops.batch.0),
         rows: Shape(&loops.rows.0),
         columns: Shape(&loops.columns.0),

@@ -65,8 +65,8 @@ impl Nest {
 
 record! {
     /// Zeros around a factor, in the GPU family. A cell's *place* is its coordinates, packed into one
-    /// word with a guard bit on each. The cell is inside if the place and `last - place` both have
-    /// all guards set. Places step through the strides of the operand that a loop leaves alone.
+    /// word with a sign bit for each. The cell is outside if the place or `last - place` has one of
+    /// them set. Places step through the strides of the operand that a loop leaves alone.
     #[derive(Default)]
     Bounds {
         /// `A` or `B`.
@@ -74,7 +74,7 @@ record! {
         /// The place where the loops start.
         first: usize,
         last: usize,
-        guards: usize,
+        signs: usize,
     }
 }
 

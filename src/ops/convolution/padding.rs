@@ -74,12 +74,11 @@ impl Convolution {
         };
         let (mut bounds, mut shift) = (Bounds::default(), 0);
         for dim in (0..MAX_DIMS).rev().filter(|&dim| padded_sizes[dim] > sizes[dim]) {
-            let guard = 1 << (bits[dim] - 1);
             padded.steps[dim] = 1 << shift;
             padded.start = padded.start.wrapping_sub(before[dim] * view.layout.strides()[dim + 2]);
-            bounds.first += (guard - before[dim]) << shift;
-            bounds.last += (2 * guard + sizes[dim] - 1) << shift;
-            bounds.guards += guard << shift;
+            bounds.first = bounds.first.wrapping_sub(before[dim] << shift);
+            bounds.last += (sizes[dim] - 1) << shift;
+            bounds.signs += 1 << (shift + bits[dim] - 1);
             shift += bits[dim];
         }
         Ok(Padded { bounds: Some(bounds), ..padded })
