@@ -59,7 +59,17 @@ check-platforms:
 dist:
 	@sh scripts/dist.sh
 
+# Writes build/dist/cltorch-gpu-kit.tar.gz, which reports on a machine that has only a GPU's driver.
+gpu-kit:
+	@sh scripts/setup.sh
+	@sh scripts/kit.sh
+
+# Makes the kit, and runs it in an empty environment.
+check-kit:
+	@sh scripts/setup.sh
+	bin/clth tests/run.lua tests/kit/kit.lua
+
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-tiles check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist clean
+.PHONY: run test bench build lint check-tiles check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist gpu-kit check-kit clean

@@ -25,6 +25,11 @@ local function threads(openMp, blas)
   return setting
 end
 
+local MEMORY_FORMATS = {
+  { 'OMP_NUM_THREADS=' .. cores, 'MEMORY_FORMAT=contiguous_format' },
+  { 'OMP_NUM_THREADS=' .. cores, 'MEMORY_FORMAT=channels_last' },
+}
+
 local function answers(words, reason)
   return shell.output(words):find('present') ~= nil, reason
 end
@@ -69,10 +74,10 @@ local KINDS = {
     command = { PYTHON, ROOT .. 'bench/work/pytorch.py' },
     settings = {
       default = { { 'OMP_NUM_THREADS=' .. cores }, { 'OMP_NUM_THREADS=1' } },
-      resnet = {
-        { 'OMP_NUM_THREADS=' .. cores, 'MEMORY_FORMAT=contiguous_format' },
-        { 'OMP_NUM_THREADS=' .. cores, 'MEMORY_FORMAT=channels_last' },
-      },
+      mm = { { 'OMP_NUM_THREADS=' .. cores } },
+      add = { { 'OMP_NUM_THREADS=' .. cores } },
+      resnet = MEMORY_FORMATS,
+      resnet_step = MEMORY_FORMATS,
     },
     find = function()
       local reason = PYTHON .. ' cannot import torch; PYTHON may name another'
@@ -119,7 +124,7 @@ end
 ---@param folder string
 ---@return bench.Worker
 function sides.start(name, row, setting, folder)
-  local words = { 'env', 'CLTORCH_QUIET=1' }
+  local words = { 'env', 'CLTORCH_QUIET=1', 'BENCH_PEER=' .. row.peer }
   for _, part in ipairs {
     setting,
     row.variables or {},

@@ -12,7 +12,7 @@ luacheck --quiet .
 if have stylua; then stylua --check .; else say 'stylua was not found: Lua format not checked'; fi
 if have actionlint; then actionlint; else say 'actionlint was not found: workflow not checked'; fi
 if have shellcheck; then
-  shellcheck --shell=sh --external-sources --source-path=scripts bin/clth .ci/run scripts/*.sh
+  shellcheck --shell=sh --external-sources --source-path=scripts bin/clth .ci/run kit/run scripts/*.sh
 else
   say 'shellcheck was not found: shell scripts not checked'
 fi

@@ -1,6 +1,5 @@
 -- Convolutional layers and networks.
 
-local floats = require 'bench.floats'
 local operands = require 'bench.work.operands'
 
 local networks = {}
@@ -9,13 +8,6 @@ local function loadLayers(side)
   require(side.name == 'cltorch' and 'clnn' or 'nn')
   -- Torch7's nn draws a number as it loads.
   torch.manualSeed(1)
-end
-
-local function joined(tensors)
-  for i, tensor in ipairs(tensors) do
-    tensors[i] = torch.FloatTensor(tensor:nElement()):copy(tensor)
-  end
-  return torch.cat(tensors, 1)
 end
 
 function networks.convolution(side, batch, planes, size)
@@ -32,7 +24,7 @@ function networks.convolution(side, batch, planes, size)
     answer = function()
       -- This gradient sums over every pixel, and its size would hide faults in the others.
       local gradWeight = layer.gradWeight / (size * math.sqrt(batch))
-      return joined { layer.output, layer.gradInput, gradWeight }
+      return operands.joined { layer.output, layer.gradInput, gradWeight }
     end,
   }
 end
@@ -60,7 +52,7 @@ function networks.resnet(side, batch)
   local shared = { input }
   local net = dofile(side.root .. 'examples/support/resnet.lua')(1000)
   seed(net, shared)
-  floats.write(side.folder .. '/operands', joined(shared))
+  operands.share(side, shared)
   net, input = side.place(net), side.place(input)
   net:evaluate()
   return {
@@ -76,10 +68,13 @@ end
 function networks.resnet_step(side, batch)
   loadLayers(side)
   local net = dofile(side.root .. 'examples/support/resnet.lua')(1000)
-  seed(net, {})
-  net = side.place(net)
-  local input = side.place(operands.random(batch, 3, 224, 224))
-  local gradOutput = side.place(operands.random(batch, 1000))
+  local shared = {}
+  seed(net, shared)
+  local input, gradOutput = operands.random(batch, 3, 224, 224), operands.random(batch, 1000)
+  table.insert(shared, 1, input)
+  table.insert(shared, gradOutput)
+  operands.share(side, shared)
+  net, input, gradOutput = side.place(net), side.place(input), side.place(gradOutput)
   return {
     run = function()
       net:zeroGradParameters()

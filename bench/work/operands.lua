@@ -1,11 +1,30 @@
 -- Seeded inputs. Torch7 and cltorch draw the same numbers from one seed.
 
+local floats = require 'bench.floats'
+
 local operands = {}
 
 ---@param ... integer sizes
 ---@return torch.FloatTensor
 function operands.random(...)
   return torch.FloatTensor(...):uniform(-1, 1)
+end
+
+---@param tensors torch.Tensor[] which this replaces
+---@return torch.FloatTensor vector of all their elements
+function operands.joined(tensors)
+  for i, tensor in ipairs(tensors) do
+    tensors[i] = torch.FloatTensor(tensor:nElement()):copy(tensor)
+  end
+  return torch.cat(tensors, 1)
+end
+
+---Leaves the operands in the row's folder if the peer is PyTorch, which draws other numbers.
+---@param side bench.Side
+---@param tensors torch.Tensor[]
+function operands.share(side, tensors)
+  if os.getenv('BENCH_PEER') ~= 'PyTorch' then return end
+  floats.write(side.folder .. '/operands', operands.joined(tensors))
 end
 
 ---The factors of an m x n x k product, as they are stored.

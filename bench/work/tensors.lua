@@ -8,6 +8,7 @@ local tensors = {}
 
 function tensors.mm(side, m, n, k, order, repeats)
   local a, b = operands.factors(m, n, k, order)
+  operands.share(side, { a, b })
   a, b = side.place(a), side.place(b)
   local left, right = order:match('^T') and a:t() or a, order:match('T$') and b:t() or b
   local c = a.new(m, n)
@@ -19,7 +20,9 @@ function tensors.mm(side, m, n, k, order, repeats)
 end
 
 function tensors.add(side, count)
-  local x, y = side.place(random(count)), side.place(random(count))
+  local x, y = random(count), random(count)
+  operands.share(side, { x, y })
+  x, y = side.place(x), side.place(y)
   return work(y, function()
     y:add(0.5, x)
   end)

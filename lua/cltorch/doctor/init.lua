@@ -1,6 +1,7 @@
 -- `clth --doctor` and `clth --devices`. A driver first runs in a child process, so that one that
 -- crashes or hangs is reported by name. This module loads even where cltorch does not.
 
+local child = require 'cltorch.doctor.child'
 local lua52 = require 'cltorch.torch.lua52'
 local system = require 'cltorch.doctor.system'
 
@@ -13,45 +14,44 @@ local LIMITS = '$maxComputeUnits compute units, $globalMemSizeMB MB of memory, '
   .. '$maxMemAllocSizeMB MB to an allocation\nwork-groups of $maxWorkGroupSize, '
   .. '$localMemSizeKB KB of local memory, $maxParameterSize bytes of parameters'
 
-local function say(label, format, ...)
-  local text = format:format(...):gsub('%s+$', ''):gsub('\n', '\n' .. (' '):rep(12))
-  io.stdout:write(('%-11s %s\n'):format(label, text))
+local function show(text)
+  io.stdout:write(text)
   io.stdout:flush()
+end
+
+local function say(exam, label, format, ...)
+  local text = format:format(...):gsub('%s+$', ''):gsub('\n', '\n' .. (' '):rep(12))
+  exam.write(('%-11s %s\n'):format(label, text))
 end
 
 local function complain(exam, problem, cure)
   exam.problems = exam.problems + 1
-  say('PROBLEM', '%s', problem)
-  say('Cure', '%s', cure)
+  say(exam, 'PROBLEM', '%s', problem)
+  say(exam, 'Cure', '%s', cure)
 end
 
 local function label(device)
   return ('%s (%s, %s)'):format(device.deviceName, device.deviceType, device.platformName)
 end
 
--- A program that embeds LuaJIT cannot be started again as an interpreter.
-local function interpreter(exam)
-  local own = exam.native.interpreter() or ''
-  return own:match('[^/\\]*$'):find('^luajit') and own or os.getenv('CLTORCH_LUAJIT') or 'luajit'
-end
-
 -- Runs code in a new process. Returns nothing, or how it ended and what it wrote.
 local function childFailure(exam, code, variable)
-  local variables =
-    { 'LUA_PATH=' .. package.path, 'LUA_CPATH=' .. package.cpath, 'CLTORCH_QUIET=1' }
-  table.insert(variables, variable)
-  code = "require 'cltorch' " .. code
-  local output, failure = exam.native.runLua(interpreter(exam), code, variables, exam.seconds)
+  local output, failure = child(code, exam.seconds, variable)
   return failure and ('(%s)\n%s'):format(failure, output:sub(-2000))
 end
 
 local function checkHost(exam)
-  say('Lua', '%s on %s %s', jit.version, jit.os, jit.arch)
+  say(exam, 'Lua', '%s on %s %s', jit.version, jit.os, jit.arch)
   if not lua52.native then
-    say('Note', "some Torch7 programs need Lua 5.2's extensions, which it lacks.\n%s", lua52.CURE)
+    say(
+      exam,
+      'Note',
+      "some Torch7 programs need Lua 5.2's extensions, which it lacks.\n%s",
+      lua52.CURE
+    )
   end
   for name in VARIABLES:gmatch('%S+') do
-    if os.getenv(name) then say('Setting', '%s=%s', name, os.getenv(name)) end
+    if os.getenv(name) then say(exam, 'Setting', '%s=%s', name, os.getenv(name)) end
   end
   local ok, message = pcall(require, 'cltorch')
   if not ok then
@@ -59,9 +59,16 @@ local function checkHost(exam)
     return complain(exam, 'cltorch does not load: ' .. tostring(message), cure)
   end
   exam.native = require 'cltorch.load_native'
-  say('cltorch', '%s, %s', exam.native.version(), package.searchpath('cltorch', package.path) or '')
+  say(
+    exam,
+    'cltorch',
+    '%s, %s',
+    exam.native.version(),
+    package.searchpath('cltorch', package.path) or ''
+  )
   local own = package.loaded['cltorch.torch']
   say(
+    exam,
     'Torch',
     '%s',
     own and "cltorch's own" or 'Torch7, ' .. tostring(package.searchpath('torch', package.path))
@@ -76,7 +83,7 @@ local function checkCache(exam)
     local cure = 'set CLTORCH_CACHE_DIR to a folder that you can write to'
     complain(exam, problem:format(cache.folder or 'folder', cache.problem), cure)
   else
-    say('Cache', '%s: %d kernels, %.1f MB', cache.folder, cache.entries, cache.bytes / 2 ^ 20)
+    say(exam, 'Cache', '%s: %d kernels, %.1f MB', cache.folder, cache.entries, cache.bytes / 2 ^ 20)
   end
   return true
 end
@@ -84,7 +91,7 @@ end
 local function checkDrivers(exam)
   local LIST, drivers = 'cltorch.getDeviceCount()', system.drivers()
   for _, driver in ipairs(drivers) do
-    say('Driver', '%s, from %s', driver.library, driver.file)
+    say(exam, 'Driver', '%s, from %s', driver.library, driver.file)
   end
   local failure = childFailure(exam, LIST)
   if not failure then return true end
@@ -105,28 +112,28 @@ local function checkDrivers(exam)
 end
 
 -- A GPU without OpenCL is no fault while another device works, but its owner will want to know.
-local function mentionIdleGpus(devices)
+local function mentionIdleGpus(exam, devices)
   for _, device in ipairs(devices) do
     if device.deviceType == 'GPU' then return end
   end
   for _, gpu in ipairs(system.gpus()) do
     local cure = gpu.accessible and system.cure(gpu.vendor)
       or ('join the group that owns %s, usually render, and log in again'):format(gpu.node)
-    say('Note', 'OpenCL does not offer your %s GPU. To use it: %s', gpu.vendor, cure)
+    say(exam, 'Note', 'OpenCL does not offer your %s GPU. To use it: %s', gpu.vendor, cure)
   end
 end
 
 local function checkPlatforms(exam)
   local survey = exam.native.survey()
   for _, reason in ipairs(survey.rejected) do
-    say('Tried', '%s', reason)
+    say(exam, 'Tried', '%s', reason)
   end
-  if survey.library then say('Library', '%s', survey.library) end
+  if survey.library then say(exam, 'Library', '%s', survey.library) end
   for _, platform in ipairs(survey.platforms) do
     local outcome = platform.problem or ('%d device(s)'):format(platform.devices)
-    say('Platform', '%s: %s\n%s', platform.name, outcome, platform.version)
+    say(exam, 'Platform', '%s: %s\n%s', platform.name, outcome, platform.version)
   end
-  mentionIdleGpus(survey.devices)
+  mentionIdleGpus(exam, survey.devices)
   exam.devices = survey.devices
   if not survey.problem then return true end
 
@@ -138,7 +145,14 @@ end
 local function checkDevices(exam)
   for number, device in ipairs(exam.devices) do
     local versions = ('%s, driver %s'):format(device.openClCVersion, device.driverVersion)
-    say('Device ' .. number, '%s\n%s\n%s', label(device), versions, LIMITS:gsub('%$(%w+)', device))
+    say(
+      exam,
+      'Device ' .. number,
+      '%s\n%s\n%s',
+      label(device),
+      versions,
+      LIMITS:gsub('%$(%w+)', device)
+    )
     local failure =
       childFailure(exam, "require('cltorch.doctor.trial')()", 'CLTORCH_DEVICE=' .. number)
     if failure then
@@ -147,25 +161,28 @@ local function checkDevices(exam)
         .. 'another device with CLTORCH_DEVICE'
       complain(exam, problem, cure:format(device.platformName))
     else
-      say('', "a kernel, a product and a convolution give the host's results")
+      say(exam, '', "a kernel, a product and a convolution give the host's results")
     end
   end
   local ok, current = pcall(cltorch.getDevice)
   if not ok then return complain(exam, current, 'correct or unset CLTORCH_DEVICE') end
-  say('Current', 'device %d', current)
+  say(exam, 'Current', 'device %d', current)
 end
 
 ---Examines the installation and tries every device. Prints each problem with its cure.
----@param options? {seconds: number?} how long to wait for a driver; 120 by default
+---@param options? {seconds: number?, write: fun(text: string)?} how long to wait for a driver, 120
+---by default, and what takes the text in place of standard output
 ---@return boolean healthy
 function doctor.run(options)
-  local exam = { problems = 0, seconds = options and options.seconds or DEFAULT_SECONDS }
+  options = options or {}
+  local exam = { problems = 0, seconds = options.seconds or DEFAULT_SECONDS }
+  exam.write = options.write or show
   -- Each needs those before it.
   for _, check in ipairs { checkHost, checkCache, checkDrivers, checkPlatforms, checkDevices } do
     if not check(exam) then break end
   end
   local verdict = exam.problems == 0 and 'No problem' or exam.problems .. ' problem(s)'
-  io.stdout:write('\n', verdict, ' found.\n')
+  exam.write(('\n%s found.\n'):format(verdict))
   return exam.problems == 0
 end
 

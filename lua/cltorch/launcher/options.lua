@@ -77,6 +77,16 @@ local ROWS = {
     end,
   },
   {
+    names = { '--report' },
+    rest = '[FILE]',
+    help = 'write the doctor, the self-test and a benchmark into a Markdown file',
+    command = function(path, extra)
+      local stray = extra or (path and path:match('^%-.*'))
+      if stray then error(("--report takes one file's name, and not '%s'"):format(stray), 0) end
+      return require('cltorch.report').write(path) and 0 or 1
+    end,
+  },
+  {
     names = { '--tune' },
     help = 'find the fastest matrix kernels for the device',
     program = true,
