@@ -35,16 +35,17 @@ local function compare(seconds)
   return 'FAILED', (done or '') .. '\n' .. report.verbatim(rest or output)
 end
 
--- Those that need nothing but a device, with the ones that say most first.
-local function suites()
-  local list = {
-    { "Torch7's answers for layers", 'tests/conformance/run.lua check cl layers' },
-    { "Torch7's answers for tensors", 'tests/conformance/run.lua check cl tensor' },
-  }
+local LONG_SUITES = {
+  { name = "Torch7's answers for layers", words = 'tests/conformance/run.lua check cl layers' },
+  { name = "Torch7's answers for tensors", words = 'tests/conformance/run.lua check cl tensor' },
+}
+
+local function shortSuites()
+  local list = {}
   for _, folder in ipairs { 'tests/cases', 'tests/engine', 'tests/nn', 'tests/optim' } do
     for name in paths.files(ROOT .. '/' .. folder, '_test%.lua$') do
       local file = folder .. '/' .. name
-      table.insert(list, { file, 'tests/run.lua ' .. shellWord(file) })
+      table.insert(list, { name = file, words = 'tests/run.lua ' .. shellWord(file) })
     end
   end
   return list
@@ -70,29 +71,47 @@ local function judge(name, output, status, tally)
 end
 
 local function test(seconds)
-  local deadline, list, waits = os.time() + seconds, suites(), {}
-  -- Compiling takes most of the time, on one core for each suite.
-  local atOnce = math.min(torch.getnumthreads(), 6)
-  local lines = { '| Suite | Result |\n|---|---|' }
-  local tally, started = { passed = 0, failed = 0, unfinished = 0, details = {} }, 0
-  for i, suite in ipairs(list) do
-    while started < math.min(#list, i + atOnce - 1) and os.time() < deadline do
-      started = started + 1
-      waits[started] = start(math.max(deadline - os.time(), 1), list[started][2])
-    end
-    local result = 'Not reached'
-    if waits[i] then
-      local output, status = waits[i]()
-      result = judge(suite[1], output, status, tally)
-    end
-    table.insert(lines, ('| %s | %s |'):format(suite[1], result))
+  local deadline, waits, lines = os.time() + seconds, {}, { '| Suite | Result |\n|---|---|' }
+  local tally = { passed = 0, failed = 0, unfinished = 0, details = {} }
+  local function begin(suite)
+    local left = deadline - os.time()
+    waits[suite] = waits[suite] or (left > 0 and start(left, suite.words))
   end
-  local unfinished = tally.unfinished + #list - started
+  local function finish(suite)
+    local result = 'Not reached'
+    if waits[suite] then
+      local output, status = waits[suite]()
+      result = judge(suite.name, output, status, tally)
+    else
+      tally.unfinished = tally.unfinished + 1
+    end
+    table.insert(lines, ('| %s | %s |'):format(suite.name, result))
+  end
+
+  -- Compiling takes most of the time, on one core for each suite. The long ones run throughout.
+  local short, atOnce = shortSuites(), math.max(1, math.min(torch.getnumthreads() - 2, 6))
+  for _, suite in ipairs(LONG_SUITES) do
+    begin(suite)
+  end
+  for i, suite in ipairs(short) do
+    for ahead = i, math.min(i + atOnce - 1, #short) do
+      begin(short[ahead])
+    end
+    finish(suite)
+  end
+  for _, suite in ipairs(LONG_SUITES) do
+    finish(suite)
+  end
+
+  local shortfall = ('; no time for %d of %d suites'):format(
+    tally.unfinished,
+    #short + #LONG_SUITES
+  )
   local verdict = ('%s%d passed, %d failed%s'):format(
     tally.failed > 0 and 'FAILED: ' or '',
     tally.passed,
     tally.failed,
-    unfinished > 0 and ('; no time for %d of %d suites'):format(unfinished, #list) or ''
+    tally.unfinished > 0 and shortfall or ''
   )
   return verdict, table.concat(lines, '\n') .. '\n' .. table.concat(tally.details)
 end

@@ -33,6 +33,8 @@ kit=$scratch/$NAME
 mkdir -p "$kit/tests" "$kit/build/luajit" "$kit/lib/vendors"
 # shellcheck disable=SC2086 # lists of words
 cp -R $SOURCES kit/* "$kit" && (cd tests && cp -R $TESTS "$kit/tests")
+# The fake driver needs a C compiler.
+grep -rl tests/drivers/ "$kit/tests" | while read -r file; do rm "$file"; done
 cp -R build/luajit/bin build/luajit/COPYRIGHT "$kit/build/luajit"
 cp "$loader" "$kit/lib/libOpenCL.so.1"
 cp "$licence" "$kit/lib/COPYRIGHT"
