@@ -18,10 +18,11 @@ local function written(assignments, words)
 end
 
 test('a driver that crashes still gets a report', function()
-  local text, output, status = written('FAKE_CRASH=clCreateContext', '--report')
+  local text, output, status = written('FAKE_CRASH=clEnqueueNDRangeKernel', '--report')
   check.matches(text, '^# cltorch report\n.*\n| Doctor | FAILED: 1 problem')
   check.matches(text, '\n| Self%-test | FAILED[^|]*SIGSEGV.*\n| Benchmark | FAILED[^|]*SIGSEGV')
   check.matches(text, '\n## Doctor\n\n```text\nLua .*PROBLEM +device 1')
+  check.matches(text, '\n## Self%-test\n.*\nelementwise: [%w ]+:\n```\n')
   check.matches(output, '\nWrote cltorch%-report%.md\n$')
   check.equal(status, 1)
 end)

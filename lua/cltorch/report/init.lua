@@ -8,6 +8,7 @@ local doctor = require 'cltorch.doctor'
 local report = {}
 
 local DEFAULT_PATH = 'cltorch-report.md'
+local TEST = 'os.exit(cltorch.test { verbose = true } and 0 or 1, true)'
 
 ---@class cltorch.ReportSection
 ---@field title string
@@ -51,7 +52,9 @@ local function examine(seconds)
 end
 
 local function test(seconds)
-  local output, failure = child('os.exit(cltorch.test() and 0 or 1, true)', seconds)
+  local output, failure = child(TEST, seconds)
+  -- After a crash or a hang, the last line names the case.
+  output = output:gsub('[^\n]*: ok\n', '')
   local counts, failed = output:match('(%d+ passed, (%d+) failed)\n')
   local verdict = counts
   if failed ~= '0' or failure then

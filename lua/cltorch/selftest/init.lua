@@ -35,6 +35,7 @@ local TOPICS = {
 
 ---@class cltorch.TestOptions
 ---@field quick? boolean runs only the small cases, which still reach every kernel
+---@field verbose? boolean names each case before it runs
 ---@field seed? integer of the operands; 1 by default
 ---@field only? string|string[] Lua patterns, of which a case's name must match one
 
@@ -91,9 +92,14 @@ function selftest.check(options, progress)
   for _, topic in ipairs(TOPICS) do
     local cases = casesOf(topic, device, options)
     for i, case in ipairs(cases) do
-      if i == 1 then progress(('%-12s '):format(topic)) end
-      table.insert(outcomes, outcomeOf(case, options.seed))
-      progress((outcomes[#outcomes].problem and 'F' or '.') .. (i == #cases and '\n' or ''))
+      progress(options.verbose and case.name .. ': ' or i == 1 and ('%-12s '):format(topic) or '')
+      local outcome = outcomeOf(case, options.seed)
+      table.insert(outcomes, outcome)
+      if options.verbose then
+        progress((outcome.problem or 'ok') .. '\n')
+      else
+        progress((outcome.problem and 'F' or '.') .. (i == #cases and '\n' or ''))
+      end
     end
   end
   return outcomes
