@@ -5,7 +5,7 @@ use std::cell::Cell;
 use smallvec::SmallVec;
 
 use super::matrix::{Matrix, Steps, cells};
-use super::plan::{BLOCK_BYTES, LONG_RUN, Method, Plan, SMALL_BYTES};
+use super::plan::{BLOCK_BYTES, LONG_RUN, Method, Plan, SMALL_BYTES, STARVED_ROWS};
 use super::product::Product;
 use super::tiles::{Dots, Panels, Tiles, tile_shape};
 use super::transfer::transfer;
@@ -85,11 +85,12 @@ impl Plan {
 
 impl<T: Float> Blocks<'_, T> {
     fn run(&self, product: &Product<T>) {
-        let (&Self { plan, panel, .. }, [_, n, k]) = (self, product.sizes());
+        let (&Self { plan, panel, .. }, [m, n, k]) = (self, product.sizes());
         let ([lanes, _], unbroken) = (registers::<T>(), Steps::even(n, 1));
         let out_runs = if plan.is_staged { &unbroken } else { &product.out.columns };
         let b_runs = if plan.packs_b { &unbroken } else { &product.b.columns };
         let ahead = match plan.method {
+            Method::Streamed if m <= STARVED_ROWS => 2 * panel,
             Method::Streamed => plan.depth * product.b.rows.stride(),
             _ => panel,
         };

@@ -17,6 +17,9 @@ const FAR_BYTES: usize = 1024;
 const MIN_DEPTH: usize = 256;
 pub(super) const MAX_DEPTH: usize = 1024;
 const STREAMED_DEPTH: usize = 32;
+/// Up to this many rows wait only for `b`, of which the processor follows only a few rows at once.
+pub(super) const STARVED_ROWS: usize = 2;
+const STARVED_DEPTH: usize = 8;
 /// Columns of the result that are worth writing directly, though they end in a partial tile.
 pub(super) const LONG_RUN: usize = 256;
 
@@ -84,6 +87,7 @@ impl Plan {
             _ => (Method::InPlace, 1.1),
         };
         let depth = match method {
+            Method::Streamed if m <= STARVED_ROWS => even_size(k, STARVED_DEPTH, 1),
             Method::Streamed => even_size(k, STREAMED_DEPTH, 1),
             _ if k <= MIN_DEPTH => k,
             _ => even_size(k, (BLOCK_BYTES / size_of::<T>() / n).clamp(MIN_DEPTH, MAX_DEPTH), 1),
