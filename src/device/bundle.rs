@@ -6,7 +6,7 @@ use super::kernel::{
     Buffers, Constant, Define, Scalar, Tasks, Types, kernel, macros, record, words_of,
 };
 use super::tape::{Access, BUNDLED, MAX_BUFFERS, Step};
-use super::{Device, Family, Fusion};
+use super::{Device, Family};
 use crate::cl::{Buffer, Queue};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -71,7 +71,6 @@ kernel! {
 impl Device {
     pub(super) fn runs_bundles(&self) -> bool {
         self.tuning(DType::Float).family == Family::Gpu
-            && self.fusion.current() == Fusion::Recurring
             // OpenCL promises this, but not in its embedded profile.
             && self.info.parameter_bytes >= 1024
     }

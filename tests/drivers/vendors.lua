@@ -49,3 +49,10 @@ for _, case in ipairs { 'nvidia transfers', 'real transfers', 'real training' } 
     check.equal(status, 0)
   end)
 end
+
+for _, family in ipairs { 'cpu', 'gpu' } do
+  test('layers that are cut to the largest allocation, in the family ' .. family, function()
+    local assignments = 'FAKE_DEVICE=narrow CLTORCH_KERNELS=' .. family
+    check.equal({ fake.script(assignments, 'pieces.lua') }, { '', 0 })
+  end)
+end
