@@ -4,6 +4,13 @@ local report = require 'cltorch.report'
 local shellWord = require 'cltorch.shell_word'
 
 local ROOT = paths.dirname(paths.thisfile())
+-- `timeout` ends all that its command started. For that it leaves the group that Ctrl-C reaches.
+local COMMAND = [[
+cd %s || exit
+CLTORCH_QUIET=1 timeout -k 2 %d bin/clth %s 2>&1 </dev/null &
+trap 'kill $!; exit' INT TERM HUP
+wait $! 2>/dev/null
+echo " $?"]]
 -- The statuses of `timeout`.
 local TIMED_OUT = { [124] = true, [137] = true }
 
@@ -15,8 +22,7 @@ local options = cmd:parse(arg)
 
 -- Starts clth in the kit's folder. Returns a function that waits for its output and its status.
 local function start(seconds, words)
-  local command = 'cd %s && CLTORCH_QUIET=1 timeout -k 2 %d bin/clth %s 2>&1 </dev/null; echo " $?"'
-  local pipe = assert(io.popen(command:format(shellWord(ROOT), seconds, words)))
+  local pipe = assert(io.popen(COMMAND:format(shellWord(ROOT), seconds, words)))
   return function()
     local output, status = pipe:read('*a'):match('^(.*) (%d+)\n$')
     pipe:close()
