@@ -101,10 +101,12 @@ impl Device {
         let stages = info.kind != DeviceType::Cpu || tunings[0].family == Family::Gpu;
         let (queue, pool, compiler) =
             Queue::open(info, Options { memory_limit, launch_limit, stages })?;
+        // Mesa inlines every call, and its compiler then crashes on the CPU family's interpreter.
+        let can_interpret = info.platform_name != "rusticl" || tunings[0].family == Family::Gpu;
         Ok(Self {
             number,
             info,
-            fusion: settings.fusion,
+            fusion: if can_interpret { settings.fusion } else { Fusion::Always },
             tunings,
             stream: Mutex::new(Stream { tape: Tape::default(), queue }),
             pool,
