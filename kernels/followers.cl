@@ -74,10 +74,10 @@ INLINE scalar4 follow_normalisation(local const Followed *f, scalar4 x, uint cel
   return normalised(x, mean, factor, shift);
 }
 
-#define INPUT(i)                                            \
-  ((step->origins >> 2 * i & 3) == FROM_VALUE     ? x       \
-   : (step->origins >> 2 * i & 3) == FROM_OPERAND ? operand \
-                                                  : (scalar4)(step->numbers[i]))
+#define INPUT(i)                                     \
+  (step->origins & FROM_VALUE << 2 * i     ? x       \
+   : step->origins & FROM_OPERAND << 2 * i ? operand \
+                                           : (scalar4)(step->numbers[i]))
 #define FOLLOWING_CASE(row, expression) \
   case row: x = expression; break;
 

@@ -19,9 +19,12 @@ TILE_SHAPE kernel void contract(ARGUMENTS) {
 #if HAS_FOLLOWERS
   // They read the tile back from the cache, which keeps their code and registers out of the loop.
   barrier(CLK_GLOBAL_MEM_FENCE);
-  const uint run = p.out_in_fours ? 4 : 1, end = p.followers.count > 0 ? TM * TN : 0;
+  // A product in place of the shifts would be narrowed to a few bits, which Oclgrind gets wrong.
+  const uint shift = 2 * p.out_in_fours, run = 1 << shift;
+  const uint end = p.followers.count > 0 ? TM * TN : 0;
 #pragma unroll 1
-  for (uint i = get_local_id(0) * run; i < end; i += ITEMS * run) {
+  for (uint step = MEMBER; step < end >> shift; step += ITEMS) {
+    const uint i = step << shift;
     if (i / TN >= p.m - part.m0 || i % TN >= p.n - part.n0) continue;
     FOLLOW(out, tile.out_rows[i / TN] + tile.out_columns[i % TN], run);
   }
