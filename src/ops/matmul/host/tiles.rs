@@ -10,6 +10,9 @@ use super::vector::{Float, Job, Vector, prefetch};
 /// The most rows in a tile, and the most vectors across it.
 const MAX_ROWS: usize = 8;
 const MAX_VECTORS: usize = 4;
+/// Steps of the depth in one turn of the loop, and those that a packed `a` is prefetched by.
+const UNROLLED: usize = 4;
+const A_AHEAD: usize = 8;
 
 /// The rows and the vectors of the largest tile for a result of those many.
 pub(super) fn tile_shape(sums: usize, rows: usize, vectors: usize) -> [usize; 2] {
@@ -72,6 +75,7 @@ impl<T: Float> Job<T> for &Tiles<'_, T> {
         let (width, across) = (self.b.width, self.b.width / V::LANES);
         let height = tile_height(V::SUMS, across);
         let (whole, rest) = (columns / width, (columns % width).div_ceil(V::LANES));
+        let a_step = self.even_step();
         let mut row = 0;
         while row < rows {
             // Two tiles of middling height are faster than a tall and a short one.
@@ -79,9 +83,10 @@ impl<T: Float> Job<T> for &Tiles<'_, T> {
             let height = if left > height { height.min(left.div_ceil(2)) } else { left };
             for (panels, vectors) in [(0..whole, across), (whole..whole + 1, rest)] {
                 if vectors > 0 && !panels.is_empty() {
+                    let a_step = a_step.filter(|_| vectors == across);
                     // SAFETY: the processor has `V`, and the fields are as they say.
                     unsafe {
-                        with_shape!([height, vectors], self.strip(row, panels), [1 2 3 4 5 6 7 8] x [1 2 3 4]);
+                        with_shape!([height, vectors], self.strip(row, panels, a_step), [1 2 3 4 5 6 7 8] x [1 2 3 4]);
                     }
                 }
             }
@@ -95,13 +100,76 @@ fn prefetch_run<T>(start: *const T, len: usize) {
     (0..len).step_by(64 / size_of::<T>()).for_each(|at| prefetch(start.wrapping_add(at)));
 }
 
+/// Adds the products of one step of the depth. `b` comes with the place to prefetch.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+unsafe fn add_step<V: Vector, const R: usize, const N: usize>(
+    sums: &mut [[V; N]; R],
+    (a, in_a): (&[*mut V::Element; R], usize),
+    [b, ahead]: [*const V::Element; 2],
+    in_b: usize,
+) {
+    // SAFETY: the caller's.
+    unsafe {
+        let mut vectors = [V::zero(); N];
+        for n in 0..N {
+            vectors[n] = V::load(b.add(in_b + n * V::LANES));
+            if (n * size_of::<V>()).is_multiple_of(64) {
+                prefetch(ahead.wrapping_add(in_b + n * V::LANES));
+            }
+        }
+        for r in 0..R {
+            let factor = V::splat(*a[r].add(in_a));
+            for n in 0..N {
+                sums[r][n] = factor.mul_add(vectors[n], sums[r][n]);
+            }
+        }
+    }
+}
+
+/// The same for a multiple of `UNROLLED` steps down a packed panel. Without the table it has a
+/// seventh fewer instructions, which counts where two threads share a core.
+#[inline(always)]
+unsafe fn add_even_steps<V: Vector, const R: usize, const N: usize, const FETCHES_A: bool>(
+    sums: &mut [[V; N]; R],
+    (a, a_step): (&[*mut V::Element; R], usize),
+    b: [*const V::Element; 2],
+    steps: usize,
+) {
+    for first in 0..steps / UNROLLED {
+        for i in 0..UNROLLED {
+            let step = first * UNROLLED + i;
+            if FETCHES_A {
+                prefetch(a[R - 1].wrapping_add((step + A_AHEAD) * a_step));
+            }
+            // SAFETY: the caller's.
+            unsafe { add_step(sums, (a, step * a_step), b, step * N * V::LANES) };
+        }
+    }
+}
+
 impl<T: Float> Tiles<'_, T> {
+    /// The cells between the steps of `a`, if they are even, `a` is dense one way, `b` is packed, and
+    /// the look repays.
+    fn even_step(&self) -> Option<usize> {
+        if self.depth.len() < 4 * UNROLLED || self.out.rows.len < 2 * MAX_ROWS {
+            return None;
+        }
+        let first = self.depth[0][0];
+        let a_step = self.depth[1][0].checked_sub(first)?;
+        let is_even =
+            |(i, &cells): (usize, &[usize; 2])| cells == [first + i * a_step, i * self.b.width];
+        let is_dense = a_step == 1 || self.a.rows.is_contiguous();
+        (is_dense && self.depth.iter().enumerate().all(is_even)).then_some(a_step)
+    }
+
     #[inline(always)]
     #[allow(clippy::needless_range_loop)]
     unsafe fn strip<V: Vector<Element = T>, const R: usize, const N: usize>(
         &self,
         row: usize,
         panels: Range<usize>,
+        a_step: Option<usize>,
     ) {
         let a: [_; R] = std::array::from_fn(|r| self.a.row(row + r));
         let out: [_; R] = std::array::from_fn(|r| self.out.address(row + r, 0));
@@ -124,20 +192,24 @@ impl<T: Float> Tiles<'_, T> {
                 }
                 let mut sums = [[V::zero(); N]; R];
                 let ahead = b.wrapping_add(self.b.ahead);
-                for &[in_a, in_b] in self.depth {
-                    let mut vectors = [V::zero(); N];
-                    for n in 0..N {
-                        vectors[n] = V::load(b.add(in_b + n * V::LANES));
-                        if (n * size_of::<V>()).is_multiple_of(64) {
-                            prefetch(ahead.wrapping_add(in_b + n * V::LANES));
+                let mut rest = self.depth;
+                if const { R * N == V::SUMS && R == 6 }
+                    && let Some(a_step) = a_step
+                {
+                    rest = self.depth.as_chunks::<UNROLLED>().1;
+                    let (b, first) = ([b, ahead], self.depth[0][0]);
+                    let (a, steps) = (a.map(|row| row.add(first)), self.depth.len() - rest.len());
+                    match a_step {
+                        1 => add_even_steps::<V, R, N, false>(&mut sums, (&a, 1), b, steps),
+                        _ => {
+                            // One pointer for all rows, or they would not fit the registers.
+                            let a = std::array::from_fn(|r| a[0].add(r));
+                            add_even_steps::<V, R, N, true>(&mut sums, (&a, a_step), b, steps);
                         }
                     }
-                    for r in 0..R {
-                        let factor = V::splat(*a[r].add(in_a));
-                        for n in 0..N {
-                            sums[r][n] = factor.mul_add(vectors[n], sums[r][n]);
-                        }
-                    }
+                }
+                for &[in_a, in_b] in rest {
+                    add_step(&mut sums, (&a, in_a), [b, ahead], in_b);
                 }
                 let (alpha, beta) = (V::splat(self.alpha), self.beta);
                 let last = self.out.columns.len - column - (N - 1) * V::LANES;
