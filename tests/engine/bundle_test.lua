@@ -34,12 +34,14 @@ local function launchesOf(step, class, sizes)
   local onHost = class == 'torch.ClTensor' and 'torch.FloatTensor' or 'torch.DoubleTensor'
   for i, own in ipairs({ onHost, class, class }) do
     cltorch.setPass('bundle', i == 3)
+    cltorch.setPass('chain', false)
     local weights, gradients = operands(own, sizes or SIZES)
     launches = counting.counted('launches', function()
       for place, weight in ipairs(weights) do
         step(weight, gradients[place], weights[place - 1])
       end
     end)
+    cltorch.setPass('chain', true)
     results[i] = storages(weights):cat(storages(gradients))
   end
   check.equal(results[3]:ne(results[2]):sum(), 0)
