@@ -268,11 +268,19 @@ DEFINE_BY_LANES(modulo, fmod)
   for (uint i = (begin) + MEMBER * WIDTH; i < (end); i += TEAM * WIDTH)
 
 // Steps `task` over the share of the launch's tasks that falls to this group, or this work-item.
+#if WIDTH == 1
+// A GPU's share is one task. Seeing no loop, its compiler need not keep the arguments in registers.
+#define FOR_ONE(task, taker, exists) \
+  for (uint task = (taker), task##_left = (exists); task##_left; task##_left = 0)
+#define FOR_GROUP_TASKS(task) FOR_ONE(task, get_group_id(0), 1)
+#define FOR_ITEM_TASKS(task) FOR_ONE(task, get_global_id(0), task < p.tasks)
+#else
 #define FOR_SHARE_OF(task, taker) \
   for (uint task = (taker) * p.share, task##_end = min(task + p.share, p.tasks); \
        task < task##_end; task++)
 #define FOR_GROUP_TASKS(task) FOR_SHARE_OF(task, get_group_id(0))
 #define FOR_ITEM_TASKS(task) FOR_SHARE_OF(task, get_global_id(0))
+#endif
 
 // A loop over three operands at once.
 typedef struct {

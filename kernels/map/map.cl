@@ -88,6 +88,9 @@ kernel void elementwise(ARGUMENTS) {
     for (size_t column = first * SPAN; column < (first + count) * SPAN; column += SPAN) {
       const uint n = p.sizes[0] - column;
       RUN_BODY
+      // A GPU's compiler must see that these are no loops, or the arguments outgrow its registers.
+      if (WIDTH == 1) return;
     }
+    if (WIDTH == 1) return;
   }
 }

@@ -6,6 +6,7 @@
 // Indexing the arguments by a variable would put them in a GPU's slow memory, and crashes Mesa.
 #if CPU_TILES || MOST_TERMS == 1 || ITEMS < 64
 #define LIST_TERMS
+#define KEEP_CORNER
 #define CHOOSE_TERM EACH_A(CHOOSE)
 #define CHOOSE(t)             \
   if (i == t) {               \
@@ -15,24 +16,31 @@
   }
 #else
 // From a list in local memory, a term takes registers only while it is multiplied. The tile's corner
-// goes there too, or the compiler would keep the address of every result from term to term. All
-// work-items write the same list, because AMD's compiler loads every argument before any branch,
-// and the fences keep it from taking a register for each.
+// goes there too, or the compiler would keep the address of every result from term to term. Every
+// work-item writes an entry, because AMD's compiler loads all arguments before the first branch.
 typedef struct {
   global const scalar *a, *b;
   uint a_offset, b_offset;
   scalar alpha;
 } Term;
-#define LIST_TERMS                \
-  local Term terms[MOST_TERMS];   \
+#define LIST_TERMS                                                    \
+  local Term terms[MOST_TERMS];                                       \
+  const uint entry = get_local_id(0) % MOST_TERMS;                    \
+  Term listed = {a0, b0, 0, 0, 0};                                    \
+  EACH_A(LIST)                                                        \
+  terms[entry].a = listed.a, terms[entry].a_offset = listed.a_offset; \
+  terms[entry].b = listed.b, terms[entry].b_offset = listed.b_offset; \
+  terms[entry].alpha = listed.alpha
+#define KEEP_CORNER               \
   local uint corner[2];           \
-  EACH_A(LIST)                    \
   corner[0] = m0, corner[1] = n0; \
   barrier(CLK_LOCAL_MEM_FENCE)
-#define LIST(t)                                                         \
-  terms[t].a = a##t, terms[t].b = b##t, terms[t].alpha = p.alphas[t];   \
-  terms[t].a_offset = p.a_offset[t], terms[t].b_offset = p.b_offset[t]; \
-  if (t % 5 == 4) mem_fence(CLK_LOCAL_MEM_FENCE);
+#define LIST(t)                                                    \
+  listed.a = entry == t ? a##t : listed.a;                         \
+  listed.b = entry == t ? b##t : listed.b;                         \
+  listed.a_offset = entry == t ? p.a_offset[t] : listed.a_offset;  \
+  listed.b_offset = entry == t ? p.b_offset[t] : listed.b_offset;  \
+  listed.alpha = entry == t ? p.alphas[t] : listed.alpha;
 #define CHOOSE_TERM                                                       \
   a = terms[i].a + terms[i].a_offset, b = terms[i].b + terms[i].b_offset; \
   alpha = terms[i].alpha, m0 = corner[0], n0 = corner[1]
@@ -41,6 +49,7 @@ typedef struct {
 // The blocks are an argument, because PoCL miscompiles local arrays that reach a function that is
 // not inlined. It also miscompiles a kernel with a way around its barriers.
 TILE_SHAPE kernel void gemm(ARGUMENTS) {
+  LIST_TERMS;
   APPLY_OFFSETS;
   const Geometry g = p.geometry;
   const uint tiles = g.tiles_m * g.tiles_n, own = get_group_id(0) % tiles;
@@ -50,7 +59,7 @@ TILE_SHAPE kernel void gemm(ARGUMENTS) {
   out += (size_t)slab * g.out.batch;
   addend += batch * g.addend.batch;
 
-  LIST_TERMS;
+  KEEP_CORNER;
   uint i = 0;
   do {
     global const scalar *a = a0, *b = b0;

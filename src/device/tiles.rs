@@ -123,7 +123,9 @@ impl GpuGemm {
         let (_, large) =
             GPU_ROWS.iter().find(|(word, _)| vendor.contains(word)).expect("the last row fits all");
         let large = large.iter().filter(|row| row.fits_registers(scalar_bytes));
-        large.chain(&SMALL_GPU_TILES).copied().collect()
+        // A tile on its way to local memory waits in registers, so doubles go half as deep.
+        let shallower = |row: &Self| Self { tk: (row.tk * 4 / scalar_bytes.max(4)).max(4), ..*row };
+        large.chain(&SMALL_GPU_TILES).map(shallower).collect()
     }
 
     pub fn fits_registers(&self, scalar_bytes: usize) -> bool {

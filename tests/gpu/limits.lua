@@ -3,6 +3,18 @@
 local limits = {}
 
 local LEAST_SHARE = 0.7
+local SMALL = ' ITEMS_M=8 ITEMS_N=8 RM=4 RN=4 '
+
+-- Loops that cannot reach it, by vendor and title. The first row that matches counts.
+local LOWER_SHARES = {
+  -- One row of work-items uses each value four times, so memory bounds it.
+  { '', ' ITEMS_M ', 0 },
+  -- Intel takes two instructions for each access to local memory, and this tile has many.
+  { 'intel', SMALL, 0.45 },
+  -- Padding is tested for each cell, which a narrow tile uses less often.
+  { '', SMALL .. '.* BOUNDED', 0.6 },
+  { 'intel', ' R[MN]=4 .* BOUNDED', 0.6 },
+}
 
 ---Whether the kernel is built around the tile loop.
 ---@param kernel gpu.Kernel
@@ -10,10 +22,11 @@ function limits.hasLoop(kernel)
   return kernel.name == 'gemm' or kernel.name == 'contract'
 end
 
--- A tile of one row of work-items uses each value four times, so memory bounds it.
 local function leastShare(vendor, kernel)
-  if kernel.title:find(' ITEMS_M ') then return 0 end
-  return kernel.title:find(' RM=4 RN=4 ') and vendor.leastSmallShare or LEAST_SHARE
+  for _, row in ipairs(LOWER_SHARES) do
+    if vendor.name:find(row[1]) and kernel.title:find(row[2]) then return row[3] end
+  end
+  return LEAST_SHARE
 end
 
 ---@param kernel gpu.Kernel

@@ -5,6 +5,7 @@ local listing = {}
 ---@class gpu.Instruction
 ---@field label? string the line names a place, and is no instruction
 ---@field multiplies? boolean
+---@field isDouble? boolean a multiply-add of doubles counts as two, since no GPU issues it faster
 ---@field targets? string[] the labels that it may jump to
 ---@field ends? boolean control never reaches the next line
 
@@ -23,8 +24,9 @@ local function blocksOf(text, read)
       named[instruction.label] = begin()
     elseif instruction then
       local block = open and blocks[#blocks] or begin()
-      block.size = block.size + 1
-      block.multiplyAdds = block.multiplyAdds + (instruction.multiplies and 1 or 0)
+      local weight = instruction.multiplies and instruction.isDouble and 2 or 1
+      block.size = block.size + weight
+      block.multiplyAdds = block.multiplyAdds + (instruction.multiplies and weight or 0)
       block.targets, falls = instruction.targets or {}, not instruction.ends
       open = falls and #block.targets == 0
     end

@@ -6,11 +6,13 @@ local fake = assert(loadfile(check.root .. '/tests/drivers/support/fake.lua'))(c
 
 local record = {}
 
+local NOISE = { DEPTH_CHUNK = true, HAS_FOLLOWERS = true }
+
 -- The macros that come from the kernel's spec, as far as they are short and not zero.
 local function variantOf(source)
   local head, words = source:match('^(.-\n)#define SCALAR ') or '', {}
   for name, value in head:gmatch('#define ([%w_]+) ([%w_]+)%f[\n]') do
-    local isNoise = name:find('_TYPE$') or name:find('^MOST_') or name == 'DEPTH_CHUNK'
+    local isNoise = name:find('_TYPE$') or name:find('^MOST_') or NOISE[name]
     if value ~= '0' and not isNoise then
       words[#words + 1] = value == '1' and name or name .. '=' .. value
     end

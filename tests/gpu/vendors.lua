@@ -46,6 +46,7 @@ function amd.read(line)
   if operation:find('^s_waitcnt') then return nil end
   return {
     multiplies = operation:find('^v_fmac?_f[36]') or operation:find('^v_ma[cd]_f32'),
+    isDouble = operation:find('_f64'),
     targets = { operation:find('branch') and line:match('%.LBB[%d_]+') or nil },
     ends = operation == 's_branch' or operation == 's_endpgm' or operation == 's_setpc_b64',
   }
@@ -80,6 +81,7 @@ function nvidia.read(line)
   if not operation then return label and { label = label } end
   return {
     multiplies = operation == 'FFMA' or operation == 'DFMA',
+    isDouble = operation == 'DFMA',
     targets = { operation == 'BRA' and line:match('`%((.-)%)') or nil },
     ends = guard == '' and (operation == 'EXIT' or operation == 'RET' or line:find(' BRA `')),
   }
@@ -89,8 +91,6 @@ local intel = {
   name = 'intel',
   title = 'Intel Xe-LP (Iris Xe)',
   tools = { 'intel' },
-  -- With 4 x 4 results in a work-item. Each access to local memory takes two instructions here.
-  leastSmallShare = 0.5,
   -- After a spill the compiler tries again, and the last listing is the one that it kept.
   script = [[
 export LD_LIBRARY_PATH="$TOOLS/intel/usr/lib/x86_64-linux-gnu"

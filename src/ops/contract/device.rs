@@ -64,7 +64,7 @@ kernel! {
 }
 
 /// For results of a few rows, such as an image's planes.
-const FLAT_GPU_TILE: GpuGemm = gpu([1, 64, 4, 4, 8]);
+const FLAT_GPU_TILE: GpuGemm = gpu([1, 64, 4, 4, 4]);
 /// The least depth that is worth a work-group of its own.
 const MIN_PART_DEPTH: usize = 512;
 

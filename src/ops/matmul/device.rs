@@ -8,6 +8,7 @@ use super::{Matmul, panels, search};
 use crate::device::settings::PREFERENCES;
 use crate::device::tape::{Access, Link, Lower, Mode, Step, Sum, Work};
 use crate::device::{Array, Device};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::expr::reductions;
 use crate::layout::Layout;
@@ -105,7 +106,8 @@ fn route(matmul @ &Matmul { out, addend, factors, scale }: &Matmul, device: &Dev
     if splits > 1 {
         return in_pieces(matmul, device, splits);
     }
-    if is_term && !chain::serves(device, out.dtype()) {
+    // A sum of doubles would outgrow a GPU's registers.
+    if is_term && !chain::serves(device, out.dtype()) && out.dtype() == DType::Float {
         return record_term(matmul, device, (launch::lower_sum, None), sizes.work());
     }
     product.prepared(device, tiles, |launch| launch.record(device))
