@@ -8,6 +8,12 @@
 #define CELL(matrix, strides, r, c) \
   ((matrix) + (size_t)(r) * (strides).row + (size_t)(c) * (strides).column)
 
+// The cells at which a work-group's matrices begin. Beside an argument, a cell takes one of a GPU's
+// registers, where a pointer would take two.
+typedef struct {
+  uint out, addend, factors[2];
+} Starts;
+
 #if CPU_TILES
 
 // A work-item's tile, the blocks that it is cut into, and the rows of a register block.

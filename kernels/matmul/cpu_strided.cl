@@ -100,7 +100,8 @@ typedef struct {
 
 INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
                          global scalar *out, global const scalar *addend, global const scalar *a,
-                         global const scalar *b, local aligned_block *blocks) {
+                         global const scalar *b, Starts starts, local aligned_block *blocks) {
+  out += starts.out, addend += starts.addend, a += starts.factors[0], b += starts.factors[1];
   return (Tile){
       {min(g->m - m0, g->tile_m), depth, MC, depth_of_blocks(depth), MR},
       g, min(g->n - n0, g->tile_n), alpha,

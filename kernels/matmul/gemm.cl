@@ -55,9 +55,11 @@ TILE_SHAPE kernel void gemm(ARGUMENTS) {
   const uint tiles = g.tiles_m * g.tiles_n, own = get_group_id(0) % tiles;
   const uint slab = get_group_id(0) / tiles, k0 = slab % g.splits * g.piece;
   uint m0 = own / g.tiles_n * g.tile_m, n0 = own % g.tiles_n * g.tile_n;
-  const size_t batch = slab / g.splits;
-  out += (size_t)slab * g.out.batch;
-  addend += batch * g.addend.batch;
+  const uint batch = slab / g.splits;
+  const Starts starts = {
+      slab * g.out.batch, batch * g.addend.batch,
+      {batch * g.a.batch + k0 * g.a.column, batch * g.b.batch + k0 * g.b.row},
+  };
 
   KEEP_CORNER;
   uint i = 0;
@@ -65,9 +67,8 @@ TILE_SHAPE kernel void gemm(ARGUMENTS) {
     global const scalar *a = a0, *b = b0;
     scalar alpha = 0;
     CHOOSE_TERM;
-    Tile tile = strided_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend,
-                             CELL(a + batch * g.a.batch, g.a, 0, k0),
-                             CELL(b + batch * g.b.batch, g.b, k0, 0), blocks);
+    Tile tile = strided_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend, a, b,
+                             starts, blocks);
     multiply_tile(&tile);
   } while (MOST_TERMS > 1 && ++i < p.terms);
 }

@@ -64,15 +64,16 @@ INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_ro
 
 // Where the loop has got to.
 typedef struct {
-  // The end of the staged tile, its stage, and the other one.
+  // The end of the staged tile, its stage, and the way to the other one.
   uint k0;
-  local scalar4 *full, *empty;
+  local scalar4 *full;
+  int hop;
   Piece pieces[2][MOST_PIECES];
 } Progress;
 
 INLINE void stage_first(const Tile *tile, Progress *at) {
   at->k0 = min((tile->depth - 1) % TK + 1, tile->depth);
-  at->full = tile->staged, at->empty = tile->staged + STAGE_SCALARS / 4;
+  at->full = tile->staged, at->hop = STAGE_SCALARS / 4;
   FOR_PIECES(side, i) {
     at->pieces[side][i] = zero_piece();
     if (piece_start(side, i).x < at->k0) {
@@ -93,9 +94,8 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
     if (at->k0 < tile->depth) {
       FOR_PIECES(side, i) at->pieces[side][i] = fetch_piece(tile, side, i, at->k0, located);
     }
-    local scalar4 *full = at->full;
-    multiply_stage(sums, full + ITEM_M, full + (TK * PITCH(TM) / 4 + ITEM_N));
-    at->full = at->empty, at->empty = full;
+    multiply_stage(sums, at->full + ITEM_M, at->full + (TK * PITCH(TM) / 4 + ITEM_N));
+    at->full += at->hop, at->hop = -at->hop;
     FOR_PIECES(side, i) {
       const Piece piece = masked(tile, side, i, located, at->pieces[side][i]);
       stage_piece(at->full, side, i, piece);

@@ -12,8 +12,8 @@ typedef struct {
   // Of this work-item's pieces, in the tile at depth 0.
   uint offsets[2][MOST_PIECES];
   const Geometry *g;
-  // The corner, and the rows from there to the result's edge.
-  uint m0, n0, rows;
+  // From the tile's corner to the result's edges, and the corner's cells.
+  uint rows, columns, out_cell, addend_cell;
   scalar alpha;
   global scalar *out;
   global const scalar *addend;
@@ -29,12 +29,17 @@ INLINE uint cell_of(const Geometry *g, const uint side, const uint i, uint first
 
 INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
                          global scalar *out, global const scalar *addend, global const scalar *a,
-                         global const scalar *b, local aligned_block *blocks) {
+                         global const scalar *b, Starts starts, local aligned_block *blocks) {
   Tile tile = {
       depth, (local scalar4 *)blocks, {a, b}, {g->a.column, g->b.row}, {{0}},
-      g, m0, n0, g->m - m0, alpha, out, addend,
+      g, g->m - m0, g->n - n0,
+      starts.out + m0 * g->out.row + n0 * g->out.column,
+      starts.addend + m0 * g->addend.row + n0 * g->addend.column,
+      alpha, out, addend,
   };
-  FOR_PIECES(side, i) tile.offsets[side][i] = OFFSET_OF(cell_of(g, side, i, side ? n0 : m0));
+  FOR_PIECES(side, i) {
+    tile.offsets[side][i] = OFFSET_OF(starts.factors[side] + cell_of(g, side, i, side ? n0 : m0));
+  }
   return tile;
 }
 
@@ -48,15 +53,16 @@ INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, 
 
 // A row, and the first of a run of four columns.
 typedef uint Row, Columns;
-#define row_at(tile, row) ((tile)->m0 + (row))
-#define columns_at(tile, first) ((tile)->n0 + (first))
+#define row_at(tile, row) (row)
+#define columns_at(tile, first) (first)
 
 INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns first) {
   const Geometry *g = t->g;
   const scalar beta = g->beta;
-  const uint step = g->out.column, addend_step = g->addend.column, count = sub_sat(g->n, first);
-  global scalar *out = t->out + (row * g->out.row + first * step);
-  global const scalar *addend = t->addend + (row * g->addend.row + first * addend_step);
+  const uint step = g->out.column, addend_step = g->addend.column, count = sub_sat(t->columns, first);
+  global scalar *out = t->out + (t->out_cell + row * g->out.row + first * step);
+  global const scalar *addend =
+      t->addend + (t->addend_cell + row * g->addend.row + first * addend_step);
   scalar4 results = t->alpha * sums;
   if (count >= 4 && step == 1 && addend_step == 1 && (size_t)out % sizeof(scalar4) == 0) {
     *(global scalar4 *)out =
