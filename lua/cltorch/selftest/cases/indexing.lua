@@ -1,4 +1,5 @@
--- Index tensors, masks, and tensors assembled from parts.
+-- Index tensors, masks, and tensors assembled from parts. Torch7's `indexAdd` and `indexCopy` do
+-- not return their receiver.
 
 return function(case, quick)
   for dim = 1, 2 do
@@ -39,16 +40,21 @@ return function(case, quick)
 
   quick('gather, scatter and indexAdd', function(new)
     local x, indices = new.transposed(9, 9), new.indices(9, 9, 9)
-    local added = new.dense(9, 9):indexAdd(1, new.indices(9, 30), new.dense(30, 9))
+    local added = new.dense(9, 9)
+    added:indexAdd(1, new.indices(9, 30), new.dense(30, 9))
     return x:gather(1, indices), x:clone():scatter(2, indices, x), added
   end)
 
   quick('a long indexAdd', function(new)
-    return new.dense(9, 2):indexAdd(1, new.indices(9, 1030), new.dense(1030, 2))
+    local x = new.dense(9, 2)
+    x:indexAdd(1, new.indices(9, 1030), new.dense(1030, 2))
+    return x
   end)
 
   case('a long indexCopy', function(new)
-    return new.dense(900, 2):indexCopy(1, new.indices(900, 1030), new.dense(1030, 2))
+    local x = new.dense(900, 2)
+    x:indexCopy(1, new.indices(900, 1030), new.dense(1030, 2))
+    return x
   end)
 
   local function masked(length)

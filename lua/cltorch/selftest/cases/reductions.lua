@@ -51,6 +51,8 @@ return function(case, quick)
 
   quick('beyond the range of floats', function(new)
     local x = new.positive(40, 70):mul(1e20)
+    -- Along a dimension, Torch7 sums the squares in a float.
+    if not new.onDevice then x = x:double() end
     return x:norm(), x:norm(2, 1), x:std(2), x:narrow(2, 1, 1):mul(1e-20):prod()
   end)
 

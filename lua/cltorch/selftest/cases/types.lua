@@ -31,7 +31,9 @@ local function moves(new)
 end
 
 local function scatters(new)
-  return new.dense(9, 21):indexAdd(1, new.indices(9, 12), new.dense(12, 21))
+  local x = new.dense(9, 21)
+  x:indexAdd(1, new.indices(9, 12), new.dense(12, 21))
+  return x
 end
 
 local function transposition(new)
