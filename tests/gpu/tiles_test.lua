@@ -57,7 +57,7 @@ test('a tile that the driver will not launch loses no result', function()
 end)
 
 test('when no tile builds, the error is that of the first', function()
-  local code = ('print(pcall(function() %s end))'):format(product(64, 64, 64))
+  local code = ('print(pcall(function() %s end))'):format(product(2048, 2048, 64))
   local output = fake.succeeds("FAKE_DEVICE=amd FAKE_DRY=1 FAKE_REJECT='#define TK'", code)
   check.matches(output, '^false\t.*gemm.* does not build')
 end)
