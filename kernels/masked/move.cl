@@ -33,7 +33,7 @@ kernel void move_set(ARGUMENTS) {
       FOR_RUN(i, tile, end) {
         const bool set = mask[i] != 0;
         // A CPU mispredicts a branch on the mask, so it writes slots that it will write again.
-        if (MAX_TEAM == 1 ? slot < last : set) {
+        if (slot < last && (MAX_TEAM == 1 || set)) {
           if (MODE == SELECT) to[slot] = from[i];
           if (MODE == COPY) to[i] = select(to[i], from[slot], (word)set);
           if (MODE == COORDINATE) to[slot * p.rank] = i / p.step % p.size;
