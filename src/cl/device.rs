@@ -56,8 +56,9 @@ pub struct DeviceInfo {
 
 /// Platforms that reach a GPU through a graphics driver. Its maker's own usually does better.
 const GENERAL_PLATFORMS: [&str; 4] = ["rusticl", "Clover", "OpenCLOn12", "clvk"];
-/// Intel's driver calls each EU a compute unit, and this many match one of another maker's.
-const EUS_PER_CORE: usize = 16;
+/// Intel's drivers count execution units, each of which holds about a hundred work-items. Mesa
+/// counts the slices of them that share local memory, as other vendors do.
+const EUS_PER_CORE: usize = 8;
 
 impl DeviceInfo {
     pub fn has_extension(&self, name: &str) -> bool {
@@ -124,8 +125,9 @@ fn describe(platform: &Platform, device: Device) -> DeviceInfo {
     let rounding = sane(device.single_fp_config(), 0xFF, 0);
     let (vendor, platform_name) = (text(device.vendor()), text(platform.name()));
     let compute_units = sane(device.max_compute_units(), 1 << 14, 1) as usize;
-    let counts_eus =
-        kind == DeviceType::Gpu && vendor.contains("Intel") && platform_name != "rusticl";
+    let counts_eus = kind == DeviceType::Gpu
+        && vendor.to_lowercase().contains("intel")
+        && platform_name != "rusticl";
     DeviceInfo {
         kind,
         name,

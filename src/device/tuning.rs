@@ -19,7 +19,6 @@ const CPU_ITEMS_PER_UNIT: usize = 4;
 const GPU_GROUP_SIZE: usize = 256;
 /// Work-items that keep one GPU compute unit busy.
 const GPU_ITEMS_PER_UNIT: usize = 1024;
-const INTEL_EUS_PER_UNIT: usize = 8;
 
 /// For kernels whose scalars have one size.
 pub struct Tuning {
@@ -43,20 +42,12 @@ fn power_of_two_at_most(limit: usize) -> usize {
     1 << limit.max(1).ilog2()
 }
 
-/// Intel's drivers count execution units, each of which holds about a hundred work-items. Mesa
-/// counts the slices of them that share local memory, as other vendors do.
-fn units_of(info: &DeviceInfo) -> usize {
-    let is_intel = info.kind == DeviceType::Gpu && info.vendor.to_lowercase().contains("intel");
-    let counts_threads = is_intel && info.platform_name != "rusticl";
-    info.compute_units.div_ceil(if counts_threads { INTEL_EUS_PER_UNIT } else { 1 })
-}
-
 impl Tuning {
     pub fn new(info: &DeviceInfo, forced: Option<Family>, scalar_bytes: usize) -> Self {
         // Mesa runs a CPU as it runs a GPU, with a work-item in each lane of a vector.
         let is_cpu = info.kind == DeviceType::Cpu && info.platform_name != "rusticl";
         let natural = if is_cpu { Family::Cpu } else { Family::Gpu };
-        let (family, units) = (forced.unwrap_or(natural), units_of(info));
+        let (family, units) = (forced.unwrap_or(natural), info.cores());
         let (width, max_team) = match family {
             Family::Cpu => (if info.vector_width >= 16 && scalar_bytes == 4 { 16 } else { 8 }, 1),
             Family::Gpu => {
