@@ -111,8 +111,8 @@ impl Queue {
     /// None if the system has no memory to pin.
     fn take_chunk(&mut self, bytes: usize) -> Result<Option<Chunk>> {
         let Staging { chunks, most, .. } = self.staging();
-        if let Some(open) = chunks.pop_back_if(|chunk| chunk.used + bytes <= CHUNK) {
-            return Ok(Some(open));
+        if chunks.back().is_some_and(|chunk| chunk.used + bytes <= CHUNK) {
+            return Ok(chunks.pop_back());
         }
         let has_room = chunks.len() < *most;
         let is_running = |event: &Arc<Event>| status(event).is_ok_and(|has_ended| !has_ended);
