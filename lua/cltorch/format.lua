@@ -1,16 +1,8 @@
 -- The text of tensors and storages, character for character as Torch7 prints them.
 
-local ffi = require 'ffi'
+local get = require('cltorch.safe_read').double
 
 local LINE_WIDTH = 80
-local Words = ffi.typeof('uint32_t *')
-local HIGH_WORD = ffi.abi('le') and 1 or 0
-
--- LuaJIT keeps its own pointers inside negative NaNs, and the FFI loads any bits unchecked. So this
--- tests the word that holds the exponent before a double becomes a Lua value.
-local function get(doubles, i)
-  return ffi.cast(Words, doubles)[2 * i + HIGH_WORD] > 0xfff00000 and 0 / 0 or doubles[i]
-end
 
 ---@class cltorch.NumberStyle
 ---@field pattern string

@@ -25,7 +25,8 @@ fn shift_right(value: i64, by: i64, bits: i64) -> i64 {
 
 elementwise! { "math":
     EXP "exp" (a) = exp(a), "exp(a)", lua: ["exp" UNARY];
-    LOG "log" (a) = ln(a), "log(a)", on: POSITIVE, lua: ["log" UNARY];
+    // PoCL's NaN for a negative number has bits that LuaJIT's FFI would take for a pointer.
+    LOG "log" (a) = ln(a), "a < ZERO ? NAN * ONE : log(a)", on: POSITIVE, lua: ["log" UNARY];
     LOG1P "log1p" (a) = ln_1p(a), "log1p(a)", on: [-0.9, 2.0], lua: ["log1p" UNARY];
     SIGMOID "sigmoid" (a) = sigmoid(a), "ONE / (ONE + exp(-a))",
         lua: ["sigmoid" UNARY];

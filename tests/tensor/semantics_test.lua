@@ -66,6 +66,30 @@ for _, typeName in ipairs { 'torch.FloatTensor', 'torch.ClTensor' } do
   end)
 end
 
+test('a callback gets a NaN as a number, whatever its bits', function()
+  local ffi = require 'ffi'
+  for _, case in ipairs { { 'Float', 0 }, { 'Double', 1 } } do
+    for _, word in ipairs { -1, -0x20000, -0x60000 } do
+      local x = torch[case[1] .. 'Tensor'] { 1, -math.huge, 3 }
+      ffi.cast('int32_t *', x:data())[case[2]] = word
+      for _, operand in ipairs { x, x:cl() } do
+        local found = operand:clone():zero():map(operand, function(_, value)
+          return type(value) == 'number' and value ~= value and 7 or value
+        end)
+        check.equal(found:totable(), { 7, -math.huge, 3 })
+      end
+    end
+  end
+end)
+
+test('the logarithm of a negative number can be read through the FFI', function()
+  local logs = torch.ClTensor({ -200, -3, -1e-3 }):log():double()
+  for i = 0, 2 do
+    local value = logs:data()[i]
+    assert(value ~= value)
+  end
+end)
+
 test('other writes to repeated cells are refused on a device', function()
   local x = torch.ClTensor({ 3 }):expand(2)
   check.raises('elements share memory', x.mul, x, 2)

@@ -1,6 +1,7 @@
 -- Runs one case of the self-test on both sides.
 
 local inputs = require 'cltorch.selftest.inputs'
+local safeRead = require 'cltorch.safe_read'
 
 -- Of each element's own magnitude, or of 1 if that is more. Integers must be equal.
 local TOLERANCES = { Half = 4e-3, Float = 1e-4, Double = 1e-11 }
@@ -21,16 +22,21 @@ local function mismatch(position, actual, expected)
   return ('element %d is %s, expected %s'):format(position, tostring(actual), tostring(expected))
 end
 
+local function readLong(longs, i)
+  return longs[i]
+end
+
 local function firstDifference(expected, actual, tolerance)
   -- A double would lose the low bits of a large long.
   local isLong = tolerance == 0 and torch.type(expected) == 'torch.LongTensor'
   local Host = isLong and torch.LongTensor or torch.DoubleTensor
   local count = expected:nElement()
   local sides = { Host(count):copy(expected), Host(count):copy(actual) }
-  local wanted, got = sides[1]:data(), sides[2]:data()
+  local read, cells = isLong and readLong or safeRead.double, { sides[1]:data(), sides[2]:data() }
   for i = 0, count - 1 do
-    if got[i] ~= wanted[i] and (isLong or not agree(wanted[i], got[i], tolerance)) then
-      return mismatch(i + 1, got[i], wanted[i]), sides
+    local wanted, got = read(cells[1], i), read(cells[2], i)
+    if got ~= wanted and (isLong or not agree(wanted, got, tolerance)) then
+      return mismatch(i + 1, got, wanted), sides
     end
   end
   -- Returning them keeps the tensors alive while their memory is read.

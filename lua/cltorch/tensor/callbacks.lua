@@ -1,6 +1,7 @@
 -- `apply`, `map` and `map2` with Lua functions. They run on the host, where LuaJIT compiles the
 -- loop together with the function. A device tensor is copied there and back.
 
+local safeRead = require 'cltorch.safe_read'
 local types = require 'cltorch.types'
 
 local callbacks = {}
@@ -22,14 +23,30 @@ end
 local function keepAlive() end
 jit.off(keepAlive)
 
-local function update(fn, i, x, y, z)
+local READERS = { ['torch.FloatTensor'] = safeRead.float, ['torch.DoubleTensor'] = safeRead.double }
+
+local function readUnchecked(cells, i)
+  return tonumber(cells[i])
+end
+
+-- Checking each element doubles the time of a short function, so a sum looks for NaNs first.
+local function readerOf(tensors)
+  local checked = READERS[tensors[1]:type()]
+  for _, tensor in ipairs(checked and tensors or {}) do
+    local sum = tensor:sum()
+    if sum ~= sum then return checked end
+  end
+  return readUnchecked
+end
+
+local function update(fn, read, i, x, y, z)
   local result
   if z then
-    result = fn(tonumber(x[i]), tonumber(y[i]), tonumber(z[i]))
+    result = fn(read(x, i), read(y, i), read(z, i))
   elseif y then
-    result = fn(tonumber(x[i]), tonumber(y[i]))
+    result = fn(read(x, i), read(y, i))
   else
-    result = fn(tonumber(x[i]))
+    result = fn(read(x, i))
   end
   if result and result ~= true then
     x[i] = tonumber(result) or error('the function must return a number or nil', 5)
@@ -37,13 +54,13 @@ local function update(fn, i, x, y, z)
 end
 
 -- LuaJIT does not unroll, and a short function costs less than the loop around it.
-local function visit(fn, count, operands)
+local function visit(fn, read, count, operands)
   local x, y, z = unpack(operands)
   for i = 0, count - 2, 2 do
-    update(fn, i, x, y, z)
-    update(fn, i + 1, x, y, z)
+    update(fn, read, i, x, y, z)
+    update(fn, read, i + 1, x, y, z)
   end
-  if count % 2 == 1 then update(fn, count - 1, x, y, z) end
+  if count % 2 == 1 then update(fn, read, count - 1, x, y, z) end
 end
 
 local function run(fn, self, ...)
@@ -66,7 +83,7 @@ local function run(fn, self, ...)
     tensors[i] = reachable(tensor)
     operands[i], held[i] = pinned(tensors[i])
   end
-  visit(fn, count, operands)
+  visit(fn, readerOf(tensors), count, operands)
   keepAlive(held)
   if not rawequal(tensors[1], self) then self:copy(tensors[1]) end
   return self
