@@ -149,9 +149,13 @@ impl GpuGemm {
         2 * self.tk * self.tile().iter().map(|width| width + 4).sum::<usize>()
     }
 
-    /// The depth that a contraction's tables cover. The smallest tiles must fit 1 KB.
+    /// The depth that a contraction's tables cover. The smallest tile must fit 1 KB.
     pub fn depth_chunk(&self) -> usize {
-        if self.items() >= 64 { 256 } else { 4 * self.tk }
+        match self.items() {
+            1 => 2 * self.tk,
+            ..64 => 4 * self.tk,
+            _ => 256,
+        }
     }
 }
 

@@ -8,9 +8,11 @@ local kernels = loadfile(check.root .. '/tests/drivers/support/kernels.lua')(che
 local OCLGRIND = 'env -u CLTORCH_DEVICE oclgrind --data-races --check-api --max-errors 5 '
 
 -- Oclgrind 21.10 widens a true comparison of vectors to 255 once the optimiser has rewritten it,
--- and cannot run what inlining leaves behind without the optimiser.
+-- and cannot run what inlining leaves behind without the optimiser. One core would never
+-- share a row's sort.
 local OPTIONS = {
-  cpu = "--local-mem-size 131072 --build-options '-cl-opt-disable -Dalways_inline=noinline'",
+  cpu = '--compute-units 2 --local-mem-size 131072'
+    .. " --build-options '-cl-opt-disable -Dalways_inline=noinline'",
   gpu = '',
 }
 
