@@ -10,6 +10,7 @@ test('a product of seconds goes in flushed pieces, and one of doubles in more', 
       for _, case in ipairs { { 'Cl', 4096 }, { 'Cl', 16384 }, { 'ClDouble', 8192 } } do
         local new, size = torch[case[1] .. 'Tensor'], case[2]
         local a, c = new(size, size), new(size, size)
+        c:mm(a, a) -- A new kernel has a trial launch.
         cltorch.emptyCache()
         local launches, flushes = driver.counting(function()
           c:mm(a, a)

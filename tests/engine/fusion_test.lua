@@ -16,8 +16,10 @@ test('a chain of 8 is one launch once warm, at any size and with any numbers', f
     check.close(x[size], -math.sqrt(math.tanh(0.5 * scale + 0.25) * 0.25 + 1))
     return launches
   end
-  run(100, 1)
-  run(100, 1)
+  -- Other tests have had the free compiles, so this one must be earned.
+  for _ = 1, 80 do
+    run(100, 1)
+  end
   check.equal(
     counted('compiles', function()
       check.equal({ run(100, 2), run(7, -3), run(5001, 0.5) }, { 1, 1, 1 })
