@@ -13,7 +13,7 @@
 
 // Where the group is large enough, this is no loop.
 #define FOR_SHARE(i, count) \
-  for (uint i = get_local_id(0); i < (count); i = (count) <= ITEMS ? (count) : i + ITEMS)
+  for (uint i = get_local_id(0) % ITEMS; i < (count); i = (count) <= ITEMS ? (count) : i + ITEMS)
 
 typedef struct {
   uint depth;
@@ -37,9 +37,9 @@ INLINE uint within(uint i, uint count) {
   return min(i, min(((count - 1) & ~3u) + i % 4, count - 1));
 }
 
+// Entries beyond the depth serve no load. A branch around them would cost NVIDIA's tile loop the
+// registers that a warp shares.
 INLINE void locate_depth(const Tile *t, uint entry, uint k) {
-  if (BOUNDED) t->depths[2 * TABLE + entry] = 0;
-  if (k >= t->depth) return;
   const uint3 cells = locate_in(&t->p->depth, NEST_AXES, 0, t->part.k0 + k);
   t->depths[entry] = OFFSET_OF(cells.y);
   t->depths[TABLE + entry] = OFFSET_OF(cells.z);

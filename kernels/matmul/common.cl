@@ -55,7 +55,10 @@ enum { CELLS, FOURS, ALIGNED_FOURS };
 // A `side` is a constant: 0 for `a`, and 1 for `b`. Its width is its m or n dimension.
 #define WIDTH_OF(side) ((side) ? TN : TM)
 #define IS_ALONG_K(side) ((side) ? B_ALONG_K : A_ALONG_K)
-#define FETCH_OF(side) ((side) ? B_FETCH : A_FETCH)
+// Doubles go by cells if fours would leave work-items idle. AMD's compiler moves the multiplications
+// past the branch for those, and then holds all their operands at once.
+#define IDLES_DOUBLES(side) (SCALAR_BITS == 64 && WIDTH_OF(side) * TK < 4 * ITEMS)
+#define FETCH_OF(side) (IDLES_DOUBLES(side) ? CELLS : (side) ? B_FETCH : A_FETCH)
 #define RUN_OF(side) (FETCH_OF(side) == CELLS ? 1u : 4u)
 
 // What a work-item fetches at once. A factor uses one of the members.
@@ -68,11 +71,12 @@ typedef struct {
 #define PIECES(side) ((TILE_PIECES(side) + ITEMS - 1) / ITEMS)
 #define MOST_PIECES (PIECES(0) > PIECES(1) ? PIECES(0) : PIECES(1))
 
-// Steps over this work-item's pieces of both factors.
-#define FOR_PIECES(side, i)                                   \
-  _Pragma("unroll") for (uint side = 0; side < 2; side++)     \
-  _Pragma("unroll") for (uint i = 0; i < MOST_PIECES; i++)    \
+// These step over this work-item's pieces of one factor, and of both.
+#define FOR_PIECES_OF(side, i)                             \
+  _Pragma("unroll") for (uint i = 0; i < MOST_PIECES; i++) \
   if (i < PIECES(side) && (TILE_PIECES(side) >= ITEMS || get_local_id(0) < TILE_PIECES(side)))
+#define FOR_PIECES(side, i) \
+  _Pragma("unroll") for (uint side = 0; side < 2; side++) FOR_PIECES_OF(side, i)
 
 // The pieces that lie side by side in the direction of fetching.
 #define LINE(side) ((IS_ALONG_K(side) ? TK : WIDTH_OF(side)) / RUN_OF(side))

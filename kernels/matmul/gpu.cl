@@ -71,16 +71,22 @@ typedef struct {
   Piece pieces[2][MOST_PIECES];
 } Progress;
 
-INLINE void stage_first(const Tile *tile, Progress *at) {
-  at->k0 = min((tile->depth - 1) % TK + 1, tile->depth);
-  at->full = tile->staged, at->hop = STAGE_SCALARS / 4;
-  FOR_PIECES(side, i) {
+INLINE void fetch_first(const Tile *tile, Progress *at, const uint side) {
+  FOR_PIECES_OF(side, i) {
     at->pieces[side][i] = zero_piece();
     if (piece_start(side, i).x < at->k0) {
       const Piece piece = fetch_piece(tile, side, i, 0, DEPTH_CHUNK);
       at->pieces[side][i] = masked(tile, side, i, DEPTH_CHUNK, piece);
     }
   }
+}
+
+INLINE void stage_first(const Tile *tile, Progress *at) {
+  at->k0 = min((tile->depth - 1) % TK + 1, tile->depth);
+  at->full = tile->staged, at->hop = STAGE_SCALARS / 4;
+  // Intel's compiler would not unroll a loop over the sides, and would then keep `p` in memory.
+  fetch_first(tile, at, 0);
+  fetch_first(tile, at, 1);
   FOR_PIECES(side, i) stage_piece(tile->staged, side, i, at->pieces[side][i]);
 }
 

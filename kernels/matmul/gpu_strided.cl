@@ -46,7 +46,11 @@ INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar
 INLINE void locate_depths(const Tile *t, uint k0) {}
 
 INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located) {
-  return load_piece(side, t->factors[side], t->offsets[side][i] + k0 * OFFSET_OF(t->k_strides[side]));
+  // Where registers are short, pieces that differ only in depth share one, for an addition each.
+  const uint2 step = piece_step(side, i);
+  const bool shares = RM * RN == 64 && step.y == 0;
+  const uint offset = t->offsets[side][shares ? 0 : i], k = k0 + (shares ? step.x : 0);
+  return load_piece(side, t->factors[side], offset + k * OFFSET_OF(t->k_strides[side]));
 }
 
 #define masked(tile, side, i, located, piece) (piece)

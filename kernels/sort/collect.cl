@@ -38,7 +38,9 @@ kernel void collect(ARGUMENTS) {
         for (uint i = block; i < min(block + WIDTH, stop); i++) {
           const word key = key_of(line[i], DESCENDING);
           if (key > target.key || (key < target.key && !all)) continue;
-          const uint slot = (key < target.key ? own.x++ : own.y++) - (p.round.rank + 1 - p.round.wanted);
+          const bool is_less = key < target.key;
+          const uint slot = (is_less ? own.x : own.y) - (p.round.rank + 1 - p.round.wanted);
+          own += (uint2)(is_less, !is_less);
           if (slot >= p.round.wanted) continue;
           values[row * p.round.wanted + slot] = line[i];
           positions[row * p.round.wanted + slot] = i;

@@ -21,7 +21,7 @@ pub use buffer::{Buffer, Mirror};
 pub use cache::Cache;
 pub use device::{DeviceInfo, DeviceType, devices, is_forked, survey};
 pub use pool::{Allocation, Pool};
-pub use program::{Compiler, Kernel};
+pub use program::{Compiler, FILLS_REGISTERS, Kernel};
 pub use queue::{Arg, Options, Queue, Range, Stats, is_busy};
 
 trait Check<T> {

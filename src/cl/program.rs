@@ -1,6 +1,6 @@
 //! Builds kernels, from the disk cache when it can.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -16,6 +16,10 @@ use crate::error::{Error, Result};
 /// Some compilers count their warnings on the terminal even under `-w`.
 const NO_WARNINGS: &str =
     "#ifdef __clang__\n#pragma clang diagnostic ignored \"-Weverything\"\n#endif\n#line 1\n";
+
+/// A source that defines this takes about 128 registers. With one more, an NVIDIA core holds one
+/// group of 256 work-items in place of two. Smaller kernels would grow towards such a limit.
+pub const FILLS_REGISTERS: &str = "FILLS_REGISTERS";
 
 /// Each compile in the background holds a count of this.
 static BACKGROUND: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
@@ -40,7 +44,7 @@ pub struct Kernel {
 pub struct Compiler {
     context: Arc<Owned>,
     info: &'static DeviceInfo,
-    options: &'static CStr,
+    options: &'static str,
     cache: Cache,
     compiles: AtomicU64,
 }
@@ -56,10 +60,10 @@ impl Compiler {
     pub(super) fn new(context: Arc<Owned>, info: &'static DeviceInfo) -> Self {
         // Some drivers print warnings to the terminal. `kernels/division.cl` reads the macro.
         let options = match info.exact_division {
-            true => c"-w -cl-fp32-correctly-rounded-divide-sqrt",
+            true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
             // It divides with the processor's own instruction, whatever it reports.
-            false if info.is_pocl_cpu() => c"-w",
-            false => c"-w -D INEXACT_DIVISION",
+            false if info.is_pocl_cpu() => "-w",
+            false => "-w -D INEXACT_DIVISION",
         };
         Self { context, info, options, cache: Cache::open(), compiles: AtomicU64::new(0) }
     }
@@ -77,7 +81,7 @@ impl Compiler {
 
     /// None unless the disk cache has it.
     pub fn load(&self, label: &str, entry: &str, source: &str) -> Option<Kernel> {
-        self.load_binary(label, entry, &self.cache.load(&self.key(source))?)
+        self.load_binary(label, entry, source, &self.cache.load(&self.key(source))?)
     }
 
     /// None if no thread can be started.
@@ -121,20 +125,27 @@ impl Compiler {
     fn key(&self, source: &str) -> String {
         let DeviceInfo { name, version, driver_version, platform_name, platform_version, .. } =
             self.info;
-        let options = self.options.to_string_lossy();
+        let options = self.options(source);
         format!(
             "{name}\n{version}\n{driver_version}\n{platform_name}\n{platform_version}\n\
              {options}\n{source}\0"
         )
     }
 
-    fn link(&self, program: &Owned) -> Result<()> {
+    fn options(&self, source: &str) -> String {
+        let is_limited =
+            self.info.has_extension("cl_nv_compiler_options") && source.contains(FILLS_REGISTERS);
+        format!("{}{}", self.options, if is_limited { " -cl-nv-maxrregcount=128" } else { "" })
+    }
+
+    fn link(&self, program: &Owned, source: &str) -> Result<()> {
         let devices = [self.info.device.id()];
-        program::build_program(program.get(), &devices, self.options, None, ptr::null_mut())
+        let options = CString::new(self.options(source)).unwrap_or_default();
+        program::build_program(program.get(), &devices, &options, None, ptr::null_mut())
             .check("clBuildProgram")
     }
 
-    fn load_binary(&self, label: &str, entry: &str, binary: &[u8]) -> Option<Kernel> {
+    fn load_binary(&self, label: &str, entry: &str, source: &str, binary: &[u8]) -> Option<Kernel> {
         let (context, devices) = (self.context.get(), [self.info.device.id()]);
         // SAFETY: the device is the context's own, this driver wrote the binary, whose digest was
         // checked, and the new object is ours.
@@ -142,7 +153,7 @@ impl Compiler {
             let raw = program::create_program_with_binary(context, &devices, &[binary]).ok()?;
             Owned::new(raw, program::release_program)
         };
-        self.link(&program).ok()?;
+        self.link(&program, source).ok()?;
         self.kernel(label, entry, program).ok()
     }
 
@@ -156,7 +167,7 @@ impl Compiler {
             .check("clCreateProgramWithSource")?;
         // SAFETY: the new object is ours.
         let program = unsafe { Owned::new(raw, program::release_program) };
-        let Err(error) = self.link(&program) else { return Ok(program) };
+        let Err(error) = self.link(&program, source) else { return Ok(program) };
 
         let (device, wanted) = (self.info.device.id(), program::CL_PROGRAM_BUILD_LOG);
         let log = program::get_program_build_info(raw, device, wanted).map(String::from);

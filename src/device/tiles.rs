@@ -2,7 +2,7 @@
 
 use super::Array;
 use super::kernel::{Define, macros};
-use crate::cl::DeviceInfo;
+use crate::cl::{DeviceInfo, FILLS_REGISTERS};
 
 /// See `kernels/matmul/block.cl` and `kernels/matmul/cpu_strided.cl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -199,7 +199,8 @@ impl Define for Tiles {
     fn text(&self, _: &str) -> String {
         let family = ("CPU_TILES", matches!(self, Self::Cpu(_)).into());
         let chunk = self.gpu().map(|row| ("DEPTH_CHUNK", row.depth_chunk()));
-        macros(self.defines().into_iter().chain([family]).chain(chunk))
+        let full = self.gpu().filter(|row| row.rm * row.rn == 64).map(|_| (FILLS_REGISTERS, 1));
+        macros(self.defines().into_iter().chain([family]).chain(chunk).chain(full))
     }
 }
 

@@ -37,6 +37,21 @@ test('correct rounding is asked for just where the driver has it', function()
   end
 end)
 
+test("only NVIDIA's largest tile gets a limit on its registers", function()
+  for _, case in ipairs { { 'nvidia', 2048, true }, { 'nvidia', 64 }, { 'amd', 2048 } } do
+    check.withFolder(function(folder)
+      local settings = 'FAKE_DRY=1 FAKE_DEVICE='
+        .. case[1]
+        .. ' FAKE_SOURCES='
+        .. check.quote(folder)
+      local code = 'local a = torch.ClTensor(%d, 512) torch.mm(a, a:t()):sum()'
+      fake.succeeds(settings, code:format(case[2]))
+      local options = check.shell(('cat %s/*.options'):format(check.quote(folder)))
+      check.equal(options:find('-cl-nv-maxrregcount=128', 1, true) ~= nil, case[3] == true)
+    end)
+  end
+end)
+
 test('where a bare division errs, quotients and roots are still those of the host', function()
   local bare = "print(torch.ClTensor { 41 }:map_on_gpu(torch.ClTensor { 41 }, 'x /= y')[1] < 1)"
   check.equal(fake.succeeds('FAKE_DEVICE=intel', bare), 'true\n')

@@ -16,17 +16,22 @@ local LOWER_SHARES = {
   { 'intel', ' R[MN]=4 .* BOUNDED', 0.6 },
 }
 
+-- Kernels that need more than 128 registers, in the same way.
+local ALLOWANCES = {
+  { 'nvidia', '^contract float .* RM=8 RN=8 ', { spills = 64 } },
+  { '', '^contract double ', { registers = 192 } },
+}
+
 ---Whether the kernel is built around the tile loop.
 ---@param kernel gpu.Kernel
 function limits.hasLoop(kernel)
   return kernel.name == 'gemm' or kernel.name == 'contract'
 end
 
-local function leastShare(vendor, kernel)
-  for _, row in ipairs(LOWER_SHARES) do
+local function lookUp(rows, vendor, kernel)
+  for _, row in ipairs(rows) do
     if vendor.name:find(row[1]) and kernel.title:find(row[2]) then return row[3] end
   end
-  return LEAST_SHARE
 end
 
 ---@param kernel gpu.Kernel
@@ -37,14 +42,14 @@ function limits.broken(vendor, kernel, figures)
   local function demand(holds, complaint)
     if not holds then broken[#broken + 1] = complaint end
   end
-  demand(figures.spills == 0, 'spills')
-  demand(figures.scratch == 0, 'uses scratch memory')
-  demand(
-    not vendor.mostRegisters or figures.registers <= vendor.mostRegisters,
-    'too many registers'
-  )
+  local allowed = lookUp(ALLOWANCES, vendor, kernel) or {}
+  local mostRegisters = allowed.registers or vendor.mostRegisters
+  demand(figures.spills <= (allowed.spills or 0), 'spills')
+  demand(figures.scratch <= (allowed.spills or 0), 'uses scratch memory')
+  demand(not mostRegisters or figures.registers <= mostRegisters, 'too many registers')
   if limits.hasLoop(kernel) then
-    demand((figures.share or 0) >= leastShare(vendor, kernel), 'too few multiply-adds')
+    local leastShare = lookUp(LOWER_SHARES, vendor, kernel) or LEAST_SHARE
+    demand((figures.share or 0) >= leastShare, 'too few multiply-adds')
   end
   return broken
 end

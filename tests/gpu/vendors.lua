@@ -57,11 +57,15 @@ local nvidia = {
   title = 'NVIDIA sm_75 (GeForce RTX 2060 Super)',
   tools = { 'clang', 'nvidia' },
   mostRegisters = 128,
-  -- libclc has no global offset, so another special register stands in for it.
-  script = CLANG .. [[-target nvptx64-nvidia-nvcl -march=sm_75 -nogpulib -o kernel.ptx \
+  -- libclc has no global offset, so another special register stands in for it. The driver hands its
+  -- limit on registers to the assembler.
+  script = [[
+LIMIT=$(echo "$OPTIONS" | sed -n 's/.* -cl-nv-maxrregcount=/--maxrregcount=/p')
+OPTIONS=${OPTIONS% -cl-nv-*}
+]] .. CLANG .. [[-target nvptx64-nvidia-nvcl -march=sm_75 -nogpulib -o kernel.ptx \
   '-Dget_global_offset(axis)=(size_t)__nvvm_read_ptx_sreg_ctaid_z()' \
   -Xclang -mlink-builtin-bitcode -Xclang "$TOOLS/clang/usr/lib/clc/nvptx64--nvidiacl.bc"
-"$TOOLS/nvidia/nvidia/cuda_nvcc/bin/ptxas" -v -arch sm_75 kernel.ptx -o kernel.cubin
+"$TOOLS/nvidia/nvidia/cuda_nvcc/bin/ptxas" -v -arch sm_75 $LIMIT kernel.ptx -o kernel.cubin
 : >listing
 [ -z "$WANTS_LISTING" ] || "$TOOLS/nvidia/nvidia/cu13/bin/nvdisasm" -c kernel.cubin >listing]],
 }

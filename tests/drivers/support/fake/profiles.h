@@ -40,7 +40,7 @@ static const Profile profiles[] = {
 
     {"nvidia", .name = "NVIDIA GeForce RTX 2060 SUPER", .vendor = "NVIDIA Corporation",
      .platform = "NVIDIA CUDA", .version = "3.0 CUDA", .c_version = "1.2",
-     .extensions = ATOMICS "cl_khr_fp64 cl_nv_device_attribute_query cl_nv_pragma_unroll",
+     .extensions = ATOMICS "cl_khr_fp64 cl_nv_compiler_options cl_nv_device_attribute_query cl_nv_pragma_unroll",
      .units = 34, .clock = 1650, .device_group = 1024, .kernel_group = 256,
      .local_memory = 48 << 10, .parameter_bytes = 4352, .allocation = 1992 * MB,
      .global_memory = 7968 * MB, .can_round_correctly = 1, .errs = LOW, .is_lazy = 1},

@@ -78,6 +78,8 @@ static int build_problem(const Object *program, int rounds_correctly) {
       strstr(program->options, "-cl-std=CL2") || strstr(program->options, "-cl-std=CL3");
   if (is_newer && profile->version[0] == '1') return INVALID_BUILD_OPTIONS;
   if (rounds_correctly && !profile->can_round_correctly) return INVALID_BUILD_OPTIONS;
+  const int knows_nvidias = strstr(profile->extensions, "cl_nv_compiler_options") != NULL;
+  if (strstr(program->options, " -cl-nv-") && !knows_nvidias) return INVALID_BUILD_OPTIONS;
   return needs_other_device(program) ? BUILD_PROGRAM_FAILURE : 0;
 }
 
@@ -97,7 +99,10 @@ int clBuildProgram(handle own, u32 n, handle *devices, const char *options, void
     if (status) return status;
   }
   char all[1024];
-  snprintf(all, sizeof all, "%s%s", program->options,
+  /* NVIDIA's own options come last, and the real driver would refuse them. */
+  const char *nvidias = strstr(program->options, " -cl-nv-");
+  const int length = nvidias ? nvidias - program->options : (int)strlen(program->options);
+  snprintf(all, sizeof all, "%.*s%s", length, program->options,
            profile->flushes_denormals ? " -cl-denorms-are-zero" : "");
   handle device = real_device(devices[0]);
   return REAL(clBuildProgram)(INNER(own), n, &device, all, notify, data);
