@@ -2,6 +2,7 @@
 
 mod allocator;
 mod copy;
+mod crew;
 mod cursor;
 pub mod exit;
 mod feed;

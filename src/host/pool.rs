@@ -9,13 +9,14 @@ use std::ptr;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Process;
+use super::crew::Crew;
 use crate::error::Result;
 
 /// The least work that repays a thread. The unit is one element of a vectorised sum of two
@@ -172,7 +173,7 @@ struct Pool {
     process: Process,
     gate: Gate,
     /// Held for the length of a job.
-    workers: Mutex<Vec<Thread>>,
+    crew: Mutex<Crew>,
     /// Threads inside `run`, with or without the workers.
     callers: AtomicUsize,
 }
@@ -204,8 +205,8 @@ impl Pool {
             if let Some(pool) = unsafe { known.as_ref() }.filter(|pool| pool.process.is_current()) {
                 return pool;
             }
-            let (gate, workers, callers) = Default::default();
-            let fresh = Box::new(Self { process: Process::current(), gate, workers, callers });
+            let (gate, crew, callers) = Default::default();
+            let fresh = Box::new(Self { process: Process::current(), gate, crew, callers });
             _ = POOL.compare_exchange(known, Box::into_raw(fresh), AcqRel, Acquire);
         }
     }
@@ -213,13 +214,13 @@ impl Pool {
     fn run(&'static self, wanted: usize, tasks: usize, task: &(dyn Fn(usize) + Sync)) {
         // Other callers have a core each.
         let free = threads().saturating_sub(self.callers.fetch_add(1, Relaxed));
-        let mut workers = self.workers.try_lock();
-        let helpers = workers.as_mut().map_or(0, |all| self.hire(all, wanted.min(free).max(1) - 1));
+        let (mut crew, serve) = (self.crew.try_lock(), |number| self.serve(number));
+        let helpers = crew.as_mut().map_or(0, |crew| crew.hire(wanted.min(free).max(1) - 1, serve));
         let bound = |share: usize| share * tasks / (helpers + 1);
         let share = |i| Share { next: bound(i).into(), end: bound(i + 1) };
         let job = Job { task, shares: (0..=helpers).map(share).collect(), panic: None.into() };
-        match workers {
-            Some(workers) if helpers > 0 => self.offer(&job, &workers[..helpers]),
+        match crew {
+            Some(mut crew) if helpers > 0 => self.offer(&job, &mut crew, helpers),
             _ => job.work(0),
         }
         self.callers.fetch_sub(1, Relaxed);
@@ -228,22 +229,12 @@ impl Pool {
         }
     }
 
-    /// Starts workers until there are `wanted`, or the system refuses. Returns how many may be used.
-    fn hire(&'static self, workers: &mut Vec<Thread>, wanted: usize) -> usize {
-        for number in workers.len() + 1..=wanted {
-            let builder = thread::Builder::new().name("cltorch-host".into());
-            let Ok(worker) = builder.spawn(move || self.serve(number)) else { break };
-            workers.push(worker.thread().clone());
-        }
-        workers.len().min(wanted)
-    }
-
-    fn offer(&self, job: &Job, workers: &[Thread]) {
+    fn offer(&self, job: &Job, crew: &mut Crew, helpers: usize) {
         let Gate { state, job: slot } = &self.gate;
         slot.store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
         let number = (state.load(Relaxed) >> NUMBER_SHIFT) + 1;
-        state.store(number << NUMBER_SHIFT | (workers.len() as u64) << 16, SeqCst);
-        workers.iter().for_each(Thread::unpark);
+        state.store(number << NUMBER_SHIFT | (helpers as u64) << 16, SeqCst);
+        crew.wake(helpers);
         job.work(0);
         state.fetch_and(!INVITED, AcqRel);
         while spin(VIGIL, || (state.load(Acquire) & INSIDE == 0).then_some(())).is_none() {
