@@ -77,6 +77,17 @@ OUTLINE void stage_out(global const scalar *from, uint type, global uchar *buffe
   }
 }
 
+// Asks for some cache lines of a later segment, in each view that is used where it lies.
+INLINE void fetch_ahead(const Run *runs, uint views, uint staged, uint first, uint count) {
+  PLAIN_LOOP for (uint v = 0; v < views; v++) {
+    if (staged >> v & 1) continue;
+    global const scalar *later = runs[v].start + 2 * SEGMENT;
+    PLAIN_LOOP for (uint i = first; i < min(first + count, (uint)(SEGMENT / LINE)); i++) {
+      PREFETCH(later + i * LINE);
+    }
+  }
+}
+
 STAGE(run_map, MapStage) {
   UNPACK_MAP(s);
   Run runs[256];
@@ -86,6 +97,9 @@ STAGE(run_map, MapStage) {
     store_whole((vector)(numbers[i]), runs[view_count + i].start);
   }
 
+  // Otherwise memory would idle through all instructions but the first to use a view.
+  const bool is_streamed = s->segment == SEGMENT && s->count >= 1 << 19;
+  const uint share = (SEGMENT / LINE + s->instructions - 1) / s->instructions;
   const uint end = min((ulong)part->end * s->per_row, (ulong)s->count);
   for (uint at = min((ulong)part->begin * s->per_row, (ulong)end), n; at < end; at += n) {
     uint counters[32], rest = at;
@@ -123,6 +137,7 @@ STAGE(run_map, MapStage) {
     }
 
     PLAIN_LOOP for (uint i = 0; i < s->instructions; i++) {
+      if (is_streamed) fetch_ahead(runs, view_count, staged, i * share, share);
       global const uchar *instruction = instructions + 8 * i;
       run_instruction(instruction, runs, n);
       const uint v = instruction[1];

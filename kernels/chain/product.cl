@@ -3,8 +3,6 @@
 // terms are summed in one order, however the work is shared and wherever `b` is read from.
 
 #define NR (NV * WIDTH)
-// Scalars in a cache line.
-#define LINE (512 / SCALAR_BITS)
 #define FOR_ROWS(r) _Pragma("unroll") for (uint r = 0; r < MR; r++) if (r < height)
 #define FOR_VECTORS(v) _Pragma("unroll") for (uint v = 0; v < NV; v++) if (v < vectors)
 
