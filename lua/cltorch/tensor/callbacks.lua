@@ -29,12 +29,20 @@ local function readUnchecked(cells, i)
   return tonumber(cells[i])
 end
 
+-- On this thread alone: a worker would take the cells out of this core's cache.
+local function mayHoldNan(tensor)
+  local threads = torch.getnumthreads()
+  torch.setnumthreads(1)
+  local sum = tensor:sum()
+  torch.setnumthreads(threads)
+  return sum ~= sum
+end
+
 -- Checking each element doubles the time of a short function, so a sum looks for NaNs first.
 local function readerOf(tensors)
   local checked = READERS[tensors[1]:type()]
   for _, tensor in ipairs(checked and tensors or {}) do
-    local sum = tensor:sum()
-    if sum ~= sum then return checked end
+    if mayHoldNan(tensor) then return checked end
   end
   return readUnchecked
 end
