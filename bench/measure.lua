@@ -146,8 +146,8 @@ function measure.growth(small, large)
     end
     for i, side in ipairs(both) do
       local facts = factsOf(side, 'facts')
-      bytes[i] = facts.peakBytes and facts.peakBytes - facts.driverBytes
-      compiled = compiled or facts.compiles > 0
+      bytes[i] = facts.peakBytes and facts.peakBytes - (facts.driverBytes or 0)
+      compiled = compiled or (facts.compiles or 0) > 0
     end
     local memory = bytes[1] and bytes[2] / bytes[1]
     local spread = measure.spread(ratios)

@@ -56,6 +56,15 @@ test('growth compares a row with a larger one of its own', function()
   end)
 end)
 
+test('growth serves a row of the host, which has no driver', function()
+  check.withFolder(function(folder)
+    local options = "--scale 0.001 --growth 3 --only '^mm 512 NN, host$'"
+    local output, status = bench(folder, 'false', options)
+    assert(status == 0, output)
+    check.matches(output, 'mm 512 NN, host +time ')
+  end)
+end)
+
 test('a wrong answer differs', function()
   local right = torch.FloatTensor({ 1, -4 })
   check.equal(measure.difference(torch.FloatTensor({ 2, -4 }), right), 0.25)
