@@ -1,6 +1,9 @@
 #!/bin/sh
 # Packs the report, the device's tests and the comparison with PyTorch, with LuaJIT and the OpenCL
 # loader, into cltorch-gpu-kit.tar.gz in build/dist or the folder given.
+
+# `common.sh` changes the directory, so this comes first.
+out=${1:+$(mkdir -p -- "$1" && cd -- "$1" && pwd)} || exit
 . "$(dirname -- "$0")/common.sh"
 
 NAME=cltorch-gpu-kit
@@ -23,8 +26,7 @@ done
 { [ -n "$loader" ] && [ -n "$licence" ]; } ||
   fail "the kit needs the loader ocl-icd and its licence (Debian: ocl-icd-libopencl1)"
 
-mkdir -p "${1:-build/dist}"
-out=$(cd "${1:-build/dist}" && pwd)
+mkdir -p "${out:=$PWD/build/dist}"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
