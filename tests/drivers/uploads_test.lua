@@ -55,3 +55,21 @@ test('small and strided uploads are pinned too, and more than 64 MB of them do n
   )
   check.equal(output, '0\t0\n')
 end)
+
+test('pinned memory is not reused when the driver cannot say whether it has been read', function()
+  fake.controls(
+    'FAKE_DEVICE=nvidia',
+    [[
+      local count, busy = 2 ^ 20, torch.ClTensor(1024, 1024):zero()
+      local first, second = torch.ClTensor(count), torch.ClTensor(count)
+      local ones, twos = torch.FloatTensor(count):fill(1), torch.FloatTensor(count):fill(2)
+      local product = torch.mm(busy, busy)
+      cltorch.synchronize()
+      product:mm(busy, busy)
+      first:copy(ones)
+      driver.fail(1, driver.ONCE, driver.NO_RESOURCES)
+      second:copy(twos)
+      driver.mend()
+      assert(first:float():equal(ones) and second:float():equal(twos))]]
+  )
+end)

@@ -115,8 +115,8 @@ impl Queue {
             return Ok(chunks.pop_back());
         }
         let has_room = chunks.len() < *most;
-        let is_running = |event: &Arc<Event>| status(event).is_ok_and(|has_ended| !has_ended);
-        let reader = chunks.front().and_then(|oldest| oldest.last.clone()).filter(is_running);
+        let may_run = |event: &Arc<Event>| !matches!(status(event), Ok(true));
+        let reader = chunks.front().and_then(|oldest| oldest.last.clone()).filter(may_run);
         if has_room
             && (chunks.is_empty() || reader.is_some())
             && let Ok(chunk) = self.new_chunk()
