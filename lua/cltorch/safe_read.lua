@@ -1,5 +1,5 @@
--- Reads elements through the FFI, which loads any bits unchecked. LuaJIT keeps its own values inside
--- negative NaNs, so each reader tests the word with the exponent before an element becomes a value.
+-- Reads elements through the FFI, which loads any bits unchecked. LuaJIT keeps its own values in
+-- negative NaNs, so each reader first tests the word that holds the exponent.
 
 local ffi = require 'ffi'
 
