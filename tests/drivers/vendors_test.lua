@@ -22,33 +22,33 @@ test('a device with only OpenCL C 1.1 is passed over, with the reason', function
   check.matches(output, 'Clover: AMD Radeon[^\n]* has only OpenCL C 1%.1, and cltorch needs 1%.2')
 end)
 
+-- The options of every kernel that the code builds on a vendor's profile.
+local function buildOptions(vendor, code)
+  local options
+  check.withFolder(function(folder)
+    local settings = ('FAKE_DRY=1 FAKE_DEVICE=%s FAKE_SOURCES=%s'):format(
+      vendor,
+      check.quote(folder)
+    )
+    fake.succeeds(settings, code)
+    options = check.shell(('cat %s/*.options'):format(check.quote(folder)))
+  end)
+  return options
+end
+
 test('correct rounding is asked for just where the driver has it', function()
   for _, vendor in ipairs(fake.vendors) do
-    check.withFolder(function(folder)
-      local settings = ('FAKE_DRY=1 FAKE_DEVICE=%s FAKE_SOURCES=%s'):format(
-        vendor,
-        check.quote(folder)
-      )
-      fake.succeeds(settings, 'torch.ClTensor(9):sum()')
-      local options = check.shell(('cat %s/*.options'):format(check.quote(folder)))
-      local lacks = vendor == 'intel' or vendor == 'mesa'
-      check.matches(options, lacks and '^%-w %-D INEXACT' or '%-cl%-fp32%-correctly%-rounded')
-    end)
+    local options = buildOptions(vendor, 'torch.ClTensor(9):sum()')
+    local lacks = vendor == 'intel' or vendor == 'mesa'
+    check.matches(options, lacks and '^%-w %-D INEXACT' or '%-cl%-fp32%-correctly%-rounded')
   end
 end)
 
 test("only NVIDIA's largest tile gets a limit on its registers", function()
+  local code = 'local a = torch.ClTensor(%d, 512) torch.mm(a, a:t()):sum()'
   for _, case in ipairs { { 'nvidia', 2048, true }, { 'nvidia', 64 }, { 'amd', 2048 } } do
-    check.withFolder(function(folder)
-      local settings = 'FAKE_DRY=1 FAKE_DEVICE='
-        .. case[1]
-        .. ' FAKE_SOURCES='
-        .. check.quote(folder)
-      local code = 'local a = torch.ClTensor(%d, 512) torch.mm(a, a:t()):sum()'
-      fake.succeeds(settings, code:format(case[2]))
-      local options = check.shell(('cat %s/*.options'):format(check.quote(folder)))
-      check.equal(options:find('-cl-nv-maxrregcount=128', 1, true) ~= nil, case[3] == true)
-    end)
+    local options = buildOptions(case[1], code:format(case[2]))
+    check.equal(options:find('-cl-nv-maxrregcount=128', 1, true) ~= nil, case[3] == true)
   end
 end)
 
