@@ -20,7 +20,9 @@ INLINE vector divided(vector a, vector b) {
   const vector other = neighbour(near, rest);
   const vector size = ldexp(fabs(fma(-other, y, x)) < fabs(rest) ? other : near, a_twos - b_twos);
   const integers is_ordinary = x > ZERO && x < ONE && y > ZERO && y < ONE;
-  return is_ordinary ? copysign(size, as_vector(as_integers(a) ^ as_integers(b))) : a / b;
+  // llvmpipe miscompiles `copysign` here.
+  const words sign = (as_words(a) ^ as_words(b)) & 0x80000000u;
+  return is_ordinary ? as_vector(as_words(size) | sign) : a / b;
 }
 
 INLINE vector square_root(vector a) {

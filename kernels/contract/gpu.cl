@@ -81,21 +81,21 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
 }
 
 // `located` is the tile's first entry in the tables.
-INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located) {
+INLINE void fetch_piece(Piece *piece, const Tile *t, const uint side, const uint i, uint k0,
+                        uint located) {
   local const uint *entries = t->depths + first_piece(side).x + located;
   uint offset = t->offsets[side][i] + entries[side * TABLE + piece_step(side, i).x];
   // In place of a zero, it reads any cell.
   if (BOUNDED == side + 1) offset = min(offset, OFFSET_OF(t->p->last_bounded_cell));
-  return load_piece(side, side ? t->part.b : t->part.a, offset);
+  load_piece(piece, side, side ? t->part.b : t->part.a, offset);
 }
 
 // Puts in the zeros. That is left until the piece is staged, so that nothing waits for its load.
-INLINE Piece masked(const Tile *t, const uint side, const uint i, uint located, Piece piece) {
-  if (BOUNDED != side + 1) return piece;
+INLINE void mask_piece(Piece *piece, const Tile *t, const uint side, const uint i, uint located) {
+  if (BOUNDED != side + 1) return;
   local const uint *entries = t->depths + 2 * TABLE + first_piece(side).x + located;
   const uint place = t->places[i] + entries[piece_step(side, i).x];
-  piece.cell = (place | (t->p->bounds.last - place)) & t->p->bounds.signs ? 0 : piece.cell;
-  return piece;
+  piece->cell = (place | (t->p->bounds.last - place)) & t->p->bounds.signs ? 0 : piece->cell;
 }
 
 typedef struct {
@@ -114,21 +114,22 @@ INLINE Row row_at(const Tile *t, uint row) {
   return (Row){t->part.out + t->out_rows[row], t->row_biases[row]};
 }
 
-INLINE Columns columns_at(const Tile *t, uint first) {
-  const scalar4 biases = *(local const scalar4 *)(t->column_biases + first);
-  return (Columns){first, t->out_columns[first], t->stores_fours && first < t->columns, biases};
+INLINE void locate_columns(Columns *run, const Tile *t, uint first) {
+  run->first = first, run->cell = t->out_columns[first];
+  run->is_vector = t->stores_fours && first < t->columns;
+  run->biases = *(local const scalar4 *)(t->column_biases + first);
 }
 
-INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns run) {
+INLINE void store_run(const Tile *t, scalar4 sums, const Row *row, const Columns *run) {
   // Results that are added to others have no activation.
-  scalar4 results = t->alpha * sums + (row.bias + run.biases);
+  scalar4 results = t->alpha * sums + (row->bias + run->biases);
   results = ACTIVATED(*t, results);
-  if (run.is_vector) {
-    vstore4(results, 0, row.out + run.cell);
+  if (run->is_vector) {
+    vstore4(results, 0, row->out + run->cell);
     return;
   }
-  for (uint i = run.first; i < min(t->columns, run.first + 4); i++, results = results.yzwx) {
-    global scalar *cell = row.out + t->out_columns[i];
+  for (uint i = run->first; i < min(t->columns, run->first + 4); i++, results = results.yzwx) {
+    global scalar *cell = row->out + t->out_columns[i];
     *cell = t->accumulate ? results.x + *cell : results.x;
   }
 }

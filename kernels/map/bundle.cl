@@ -27,8 +27,9 @@ kernel void bundle(ARGUMENTS) {
 
   const uint task = get_group_id(0);
   global const Entry *entry = (global const Entry *)table;
+  // llvmpipe may load for a round that no work-item runs, so the address is valid even then.
   for (uint left = p.entries; left > 1; left -= left / 2) {
-    if (entry[left / 2 - 1].end_task <= task) entry += left / 2;
+    if (entry[max(left / 2, 1u) - 1].end_task <= task) entry += left / 2;
   }
   const uint begin = (task - entry->first_task) * SHARE, end = min(begin + SHARE, entry->count);
   const uint fours = entry->aligned ? (end - begin) / 4 : 0, units = end - begin - 3 * fours;

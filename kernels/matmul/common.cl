@@ -99,8 +99,6 @@ INLINE uint2 piece_start(const uint side, const uint i) {
   return first_piece(side) + piece_step(side, i);
 }
 
-INLINE Piece zero_piece(void) { return (Piece){0, (scalar4)((scalar)0)}; }
-
 // AMD and Intel add a 32-bit offset to a pointer for nothing, if it counts bytes.
 #if IS_HUGE
 typedef scalar offset_unit;
@@ -109,13 +107,11 @@ typedef uchar offset_unit;
 #endif
 #define OFFSET_OF(cell) ((cell) * (uint)(sizeof(scalar) / sizeof(offset_unit)))
 
-INLINE Piece load_piece(const uint side, global const scalar *start, uint offset) {
+INLINE void load_piece(Piece *piece, const uint side, global const scalar *start, uint offset) {
   global const scalar *from = (global const scalar *)((global const offset_unit *)start + offset);
-  Piece piece = zero_piece();
-  if (FETCH_OF(side) == CELLS) piece.cell = *from;
-  if (FETCH_OF(side) == FOURS) piece.four = vload4(0, from);
-  if (FETCH_OF(side) == ALIGNED_FOURS) piece.four = *(global const scalar4 *)from;
-  return piece;
+  if (FETCH_OF(side) == CELLS) piece->cell = *from;
+  if (FETCH_OF(side) == FOURS) piece->four = vload4(0, from);
+  if (FETCH_OF(side) == ALIGNED_FOURS) piece->four = *(global const scalar4 *)from;
 }
 
 #endif

@@ -11,20 +11,20 @@
 
 #if !CPU_TILES
 
-INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, Piece piece) {
+INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, const Piece *piece) {
   const uint2 at = first_piece(side), step = piece_step(side, i);
   const uint pitch = PITCH(WIDTH_OF(side));
   local scalar *to = (local scalar *)stage + (side * TK * PITCH(TM) + at.x * pitch + at.y);
   to += step.x * pitch + step.y;
   if (FETCH_OF(side) == CELLS) {
-    *to = piece.cell;
+    *to = piece->cell;
   } else if (IS_ALONG_K(side)) {
-    to[0] = piece.four.x;
-    to[pitch] = piece.four.y;
-    to[2 * pitch] = piece.four.z;
-    to[3 * pitch] = piece.four.w;
+    to[0] = piece->four.x;
+    to[pitch] = piece->four.y;
+    to[2 * pitch] = piece->four.z;
+    to[3 * pitch] = piece->four.w;
   } else {
-    *(local scalar4 *)to = piece.four;
+    *(local scalar4 *)to = piece->four;
   }
 }
 
@@ -73,10 +73,11 @@ typedef struct {
 
 INLINE void fetch_first(const Tile *tile, Progress *at, const uint side) {
   FOR_PIECES_OF(side, i) {
-    at->pieces[side][i] = zero_piece();
+    Piece *piece = &at->pieces[side][i];
+    piece->cell = 0, piece->four = (scalar4)((scalar)0);
     if (piece_start(side, i).x < at->k0) {
-      const Piece piece = fetch_piece(tile, side, i, 0, DEPTH_CHUNK);
-      at->pieces[side][i] = masked(tile, side, i, DEPTH_CHUNK, piece);
+      fetch_piece(piece, tile, side, i, 0, DEPTH_CHUNK);
+      mask_piece(piece, tile, side, i, DEPTH_CHUNK);
     }
   }
 }
@@ -87,7 +88,7 @@ INLINE void stage_first(const Tile *tile, Progress *at) {
   // Intel's compiler would not unroll a loop over the sides, and would then keep `p` in memory.
   fetch_first(tile, at, 0);
   fetch_first(tile, at, 1);
-  FOR_PIECES(side, i) stage_piece(tile->staged, side, i, at->pieces[side][i]);
+  FOR_PIECES(side, i) stage_piece(tile->staged, side, i, &at->pieces[side][i]);
 }
 
 // Adds products to `sums` in the order of the depth, as far as one call of `locate_depths` serves.
@@ -98,13 +99,13 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
   uint located = 0;
   do {
     if (at->k0 < tile->depth) {
-      FOR_PIECES(side, i) at->pieces[side][i] = fetch_piece(tile, side, i, at->k0, located);
+      FOR_PIECES(side, i) fetch_piece(&at->pieces[side][i], tile, side, i, at->k0, located);
     }
     multiply_stage(sums, at->full + ITEM_M, at->full + (TK * PITCH(TM) / 4 + ITEM_N));
     at->full += at->hop, at->hop = -at->hop;
     FOR_PIECES(side, i) {
-      const Piece piece = masked(tile, side, i, located, at->pieces[side][i]);
-      stage_piece(at->full, side, i, piece);
+      mask_piece(&at->pieces[side][i], tile, side, i, located);
+      stage_piece(at->full, side, i, &at->pieces[side][i]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     at->k0 += TK, located += TK;
@@ -117,7 +118,7 @@ INLINE void store_row(const Tile *tile, const scalar *results, uint place, const
 #pragma unroll
   for (uint c = 0; c < RN / 4; c++) {
     const scalar *run = results + 4 * c;
-    store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), row, columns[c]);
+    store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), &row, columns + c);
   }
 }
 
@@ -141,7 +142,7 @@ INLINE void multiply_tile(const Tile *tile) {
 
   Columns columns[RN / 4];
 #pragma unroll
-  for (uint c = 0; c < RN / 4; c++) columns[c] = columns_at(tile, (c * ITEMS_N + ITEM_N) * 4);
+  for (uint c = 0; c < RN / 4; c++) locate_columns(columns + c, tile, (c * ITEMS_N + ITEM_N) * 4);
   // Intel's compiler would not unroll this as a loop, and would then keep the results in memory.
 #define STORE_ROW(r) \
   if (r < RM) store_row(tile, results[r % RM], (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4, columns);

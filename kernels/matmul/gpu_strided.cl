@@ -45,22 +45,24 @@ INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar
 
 INLINE void locate_depths(const Tile *t, uint k0) {}
 
-INLINE Piece fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located) {
+INLINE void fetch_piece(Piece *piece, const Tile *t, const uint side, const uint i, uint k0,
+                        uint located) {
   // Where registers are short, pieces that differ only in depth share one, for an addition each.
   const uint2 step = piece_step(side, i);
   const bool shares = RM * RN == 64 && step.y == 0;
   const uint offset = t->offsets[side][shares ? 0 : i], k = k0 + (shares ? step.x : 0);
-  return load_piece(side, t->factors[side], offset + k * OFFSET_OF(t->k_strides[side]));
+  load_piece(piece, side, t->factors[side], offset + k * OFFSET_OF(t->k_strides[side]));
 }
 
-#define masked(tile, side, i, located, piece) (piece)
+#define mask_piece(piece, tile, side, i, located)
 
 // A row, and the first of a run of four columns.
 typedef uint Row, Columns;
 #define row_at(tile, row) (row)
-#define columns_at(tile, first) (first)
+#define locate_columns(run, tile, first) (*(run) = (first))
 
-INLINE void store_run(const Tile *t, scalar4 sums, Row row, Columns first) {
+INLINE void store_run(const Tile *t, scalar4 sums, const Row *at, const Columns *run) {
+  const uint row = *at, first = *run;
   const Geometry *g = t->g;
   const scalar beta = g->beta;
   const uint step = g->out.column, addend_step = g->addend.column, count = sub_sat(t->columns, first);

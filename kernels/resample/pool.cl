@@ -26,15 +26,18 @@ typedef struct {
   uint index;
 } Found;
 
-INLINE Found with(Found a, scalar value, uint index) {
-  if (MODE != LARGEST) return (Found){a.value + value, 0};
-  const bool is_better = value > a.value;
-  return (Found){is_better ? value : a.value, is_better ? index : a.index};
+INLINE void take(Found *found, scalar value, uint index) {
+  const bool is_better = MODE == LARGEST && value > found->value;
+  found->value = MODE != LARGEST ? found->value + value : is_better ? value : found->value;
+  found->index = is_better ? index : found->index;
 }
 
 // Also for cells that come in no order.
-INLINE Found with_any(Found a, Found b) {
-  return MODE == LARGEST && b.value == a.value && b.index < a.index ? b : with(a, b.value, b.index);
+INLINE void take_any(Found *found, scalar value, uint index) {
+  if (MODE == LARGEST && value == found->value && index < found->index) {
+    found->value = value, found->index = index;
+  }
+  take(found, value, index);
 }
 
 #define UNROLLED(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
@@ -93,7 +96,7 @@ kernel void pool(ARGUMENTS) {
 #define BLOCKS ((BEFORE - PAD + 3 * STRIDE + TAPS + 3) / 4)
   const uint left = x * STRIDE - BEFORE;
   Found found[4];
-  UNROLLED(i, 4) found[i] = (Found){NOTHING, 0};
+  UNROLLED(i, 4) found[i].value = NOTHING, found[i].index = 0;
   FOR_LINES(0, 1) {
     scalar cells[4 * BLOCKS];
     UNROLLED(b, BLOCKS) {
@@ -104,7 +107,7 @@ kernel void pool(ARGUMENTS) {
     }
     UNROLLED(i, 4) UNROLLED(tap, TAPS) {
       const uint at = BEFORE - PAD + i * STRIDE + tap;
-      found[i] = with(found[i], cells[at], line + left + at + 1);
+      take(found + i, cells[at], line + left + at + 1);
     }
   }
   if (MODE == BLEND) UNROLLED(i, 4) found[i].value *= weight * WEIGHT(p.x, x + min(i, count - 1));
@@ -128,17 +131,22 @@ kernel void pool(ARGUMENTS) {
     for (uint at = line + across.x + lane % p.lanes_across * unit; at < line + across.y;
          at += p.lanes_across * unit) {
       const scalar4 cells = load_cells(source + at, p.in_fours);
-      own = with_any(own, (Found){cells.x, p.earlier_given ? (uint)earlier[start + at] : at + 1});
-      if (p.in_fours) own = with(with(with(own, cells.y, at + 2), cells.z, at + 3), cells.w, at + 4);
+      take_any(&own, cells.x, p.earlier_given ? (uint)earlier[start + at] : at + 1);
+      if (!p.in_fours) continue;
+      take(&own, cells.y, at + 2), take(&own, cells.z, at + 3), take(&own, cells.w, at + 4);
     }
-    found = with(found, own.value, own.index);
+    take(&found, own.value, own.index);
   }
 
   local Found shared[MAX_TEAM];
   shared[own_lane * slots + slot] = found;
   barrier(CLK_LOCAL_MEM_FENCE);
   for (uint span = TEAM / 2; span >= slots; span /= 2) {
-    if (MEMBER < span) shared[MEMBER] = with_any(shared[MEMBER], shared[MEMBER + span]);
+    if (MEMBER < span) {
+      found = shared[MEMBER];
+      take_any(&found, shared[MEMBER + span].value, shared[MEMBER + span].index);
+      shared[MEMBER] = found;
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   if (own_lane > 0 || wanted != task) return;
