@@ -10,7 +10,8 @@
 // element: a CPU work-item walks vectors, and a GPU work-group walks side by side.
 //
 // From the kernel's spec come its macros, its ARGUMENTS, of which the struct `p` holds all numbers,
-// and APPLY_OFFSETS, which moves each pointer to its operand's first cell.
+// and APPLY_OFFSETS, which moves each pointer to its operand's first cell. A kernel that does without
+// that starts with GUARD_LOADS.
 
 #define JOIN_TOKENS(a, b) a##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
@@ -114,6 +115,15 @@ typedef vector aligned_block;
 #else
 #define PREFETCH(p)
 #endif
+
+// llvmpipe runs code that all its work-items skip, such as a loop's body after the last round. It
+// masks the loads there only if their addresses could differ, and cannot tell that this id is zero.
+#ifdef LOADS_WHEN_MASKED
+#define MAY_DIFFER(pointer) pointer += get_local_id(1),
+#else
+#define MAY_DIFFER(pointer)
+#endif
+#define GUARD_LOADS EACH_POINTER(MAY_DIFFER)(void) 0
 
 #define ZERO ((vector)((scalar)0))
 #define ONE ((vector)((scalar)1))

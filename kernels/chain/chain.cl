@@ -4,6 +4,7 @@
 #define NAME_BUFFER(i) buffer##i,
 
 kernel void chain(ARGUMENTS) {
+  GUARD_LOADS;
   Part part = {{EACH_BUFFER(NAME_BUFFER)}, scratch + get_global_id(0) * SCRATCH_SCALARS};
   const uint first = get_global_id(0) * p.rows_each;
   const uint last = first + min(p.rows_each, p.rows - first);

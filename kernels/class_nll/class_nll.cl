@@ -1,5 +1,6 @@
 // The host defines GRADIENT, for which a task is a row. Otherwise there is one task.
 kernel void class_nll(ARGUMENTS) {
+  GUARD_LOADS;
   local scalar scratch[MAX_TEAM];
   const Likelihood l = {p.batch, matrix + p.matrix_offset, targets, p.targets_offset,
                         weights + p.weights_offset, fault, p.fault_code};

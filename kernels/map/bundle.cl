@@ -18,6 +18,7 @@ INLINE scalar4 value_at(global const scalar *start, scalar number, uint cell, bo
 }
 
 kernel void bundle(ARGUMENTS) {
+  GUARD_LOADS;
   // In private memory, a table that is indexed by a variable would go to the stack.
   global scalar *local buffers[MAX_BUFFERS];
   if (MEMBER == 0) {
@@ -27,9 +28,8 @@ kernel void bundle(ARGUMENTS) {
 
   const uint task = get_group_id(0);
   global const Entry *entry = (global const Entry *)table;
-  // llvmpipe may load for a round that no work-item runs, so the address is valid even then.
   for (uint left = p.entries; left > 1; left -= left / 2) {
-    if (entry[max(left / 2, 1u) - 1].end_task <= task) entry += left / 2;
+    if (entry[left / 2 - 1].end_task <= task) entry += left / 2;
   }
   const uint begin = (task - entry->first_task) * SHARE, end = min(begin + SHARE, entry->count);
   const uint fours = entry->aligned ? (end - begin) / 4 : 0, units = end - begin - 3 * fours;

@@ -67,6 +67,7 @@ INLINE size_t with_prefetch(uint type, global const uchar *start, size_t cell, u
 
 // A task is SPAN elements of a row.
 kernel void elementwise(ARGUMENTS) {
+  GUARD_LOADS;
   const uint share = WIDTH == 1 ? 1 : p.share;
   uint task = get_global_id(0) * share;
   const uint end = min(task + share, p.tasks);

@@ -1,6 +1,7 @@
 // Writes elements of any size. Each has three words: its cell, and its low and high bits.
 
 kernel void scatter_cells(ARGUMENTS) {
+  GUARD_LOADS;
   FOR_ITEM_TASKS(task) {
     const uint3 entry = vload3(task, cells);
     switch (p.bytes) {

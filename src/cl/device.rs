@@ -86,6 +86,11 @@ impl DeviceInfo {
         is_old.then(|| format!("{name} has only {version}, and cltorch needs 1.2"))
     }
 
+    /// Mesa runs a CPU as it runs a GPU, with a work-item in each lane of a vector.
+    pub fn is_llvmpipe(&self) -> bool {
+        self.kind == DeviceType::Cpu && self.platform_name == "rusticl"
+    }
+
     /// Its buffers are the process's memory, and its kernels run on the process's threads.
     pub(super) fn is_pocl_cpu(&self) -> bool {
         self.kind == DeviceType::Cpu && self.platform_name == "Portable Computing Language"

@@ -58,11 +58,12 @@ fn first_error(log: &str) -> Option<&str> {
 
 impl Compiler {
     pub(super) fn new(context: Arc<Owned>, info: &'static DeviceInfo) -> Self {
-        // Some drivers print warnings to the terminal. `kernels/division.cl` reads the macro.
+        // Some drivers print warnings to the terminal. `kernels/` reads the macros.
         let options = match info.exact_division {
             true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
             // It divides with the processor's own instruction, whatever it reports.
             false if info.is_pocl_cpu() => "-w",
+            false if info.is_llvmpipe() => "-w -D INEXACT_DIVISION -D LOADS_WHEN_MASKED",
             false => "-w -D INEXACT_DIVISION",
         };
         Self { context, info, options, cache: Cache::open(), compiles: AtomicU64::new(0) }

@@ -44,8 +44,7 @@ fn power_of_two_at_most(limit: usize) -> usize {
 
 impl Tuning {
     pub fn new(info: &DeviceInfo, forced: Option<Family>, scalar_bytes: usize) -> Self {
-        // Mesa runs a CPU as it runs a GPU, with a work-item in each lane of a vector.
-        let is_cpu = info.kind == DeviceType::Cpu && info.platform_name != "rusticl";
+        let is_cpu = info.kind == DeviceType::Cpu && !info.is_llvmpipe();
         let natural = if is_cpu { Family::Cpu } else { Family::Gpu };
         let (family, units) = (forced.unwrap_or(natural), info.cores());
         let (width, max_team) = match family {

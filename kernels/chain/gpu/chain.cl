@@ -4,6 +4,7 @@
 #define SHARE_BUFFER(i) buffers[i] = buffer##i;
 
 kernel void team_chain(ARGUMENTS) {
+  GUARD_LOADS;
   // In private memory, a table that is indexed by a variable would go to the stack.
   global uchar *local buffers[MAX_BUFFERS];
   local scalar scratch[SCRATCH_SCALARS];

@@ -18,6 +18,8 @@ pub struct Declarations {
     pub(super) members: Vec<String>,
     /// Those after that struct.
     pub(super) arguments: Vec<String>,
+    /// The names of those that point to global memory.
+    pointers: Vec<String>,
     /// The pointers that `APPLY_OFFSETS` moves.
     pub(super) offset_pointers: Vec<String>,
 }
@@ -28,6 +30,11 @@ impl Declarations {
         if !self.types.contains(&definition) {
             self.types.push(definition);
         }
+    }
+
+    pub(super) fn add_pointer(&mut self, pointee: &str, name: &str) {
+        self.arguments.push(format!("global {pointee} *{name}"));
+        self.pointers.push(name.into());
     }
 
     pub(super) fn add_macro(&mut self, name: &str, value: &str) {
@@ -83,11 +90,12 @@ pub fn source_of<S: Spec>(spec: &S, dtype: DType, tuning: &Tuning) -> String {
     spec.visit(&mut text);
     let members = std::mem::take(&mut text.members);
     text.add_type("Parameters", &members);
-    let moves: Vec<String> =
-        text.offset_pointers.iter().map(|name| format!("{name} += p.{name}_offset")).collect();
+    let moves: String =
+        text.offset_pointers.iter().map(|name| format!(", {name} += p.{name}_offset")).collect();
     let entry = macros([
         ("ARGUMENTS", format!("const Parameters p, {}", text.arguments.join(", "))),
-        ("APPLY_OFFSETS", moves.join(", ")),
+        ("EACH_POINTER(X)", text.pointers.iter().map(|name| format!(" X({name})")).collect()),
+        ("APPLY_OFFSETS", format!("GUARD_LOADS{moves}")),
     ]);
     let (prelude, files) = (prelude(dtype, tuning), S::source().files.concat());
     [&text.defines, &prelude, COMMON, &text.types.concat(), &entry, &files].concat()

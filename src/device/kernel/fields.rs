@@ -174,7 +174,7 @@ pub trait Operand: Copy {
     fn declare_pointer(&self, name: &str, text: &mut Declarations) {
         let (is_const, dtype) = self.pointee();
         let qualifier = if is_const { "const " } else { "" };
-        text.arguments.push(format!("global {qualifier}{} *{name}", dtype.opencl()));
+        text.add_pointer(&format!("{qualifier}{}", dtype.opencl()), name);
     }
 }
 
@@ -256,7 +256,7 @@ impl Field for Optional<'_> {
     }
 
     fn declare(&self, name: &str, text: &mut Declarations) {
-        text.arguments.push(format!("global scalar *{name}"));
+        text.add_pointer("scalar", name);
         text.members.push(format!("uint {name}_offset, {name}_given, {name}_stride"));
         text.offset_pointers.push(name.into());
     }
@@ -270,7 +270,7 @@ impl Field for Fault {
     }
 
     fn declare(&self, name: &str, text: &mut Declarations) {
-        text.arguments.push(format!("global uint *{name}"));
+        text.add_pointer("uint", name);
         text.members.push(format!("uint {name}_code"));
     }
 }

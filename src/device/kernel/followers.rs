@@ -98,7 +98,7 @@ impl Field for Followers {
         }
         let member = Value::declare(&Sequel::default(), name, text);
         text.members.push(member);
-        text.arguments.extend(POINTERS.map(|name| format!("global scalar *follower_{name}")));
+        POINTERS.iter().for_each(|name| text.add_pointer("scalar", &format!("follower_{name}")));
         let rows = FOLLOWING.iter().enumerate().map(|(row, op)| {
             format!(" X({row}, ({}))", op.source(DType::Float).expect("an operation on floats"))
         });

@@ -40,7 +40,7 @@ impl Field for Constant<'_> {
     }
 
     fn declare(&self, name: &str, text: &mut Declarations) {
-        text.arguments.push(format!("global const uint *{name}"));
+        text.add_pointer("const uint", name);
     }
 }
 
@@ -53,7 +53,7 @@ impl Field for Scratch {
     }
 
     fn declare(&self, name: &str, text: &mut Declarations) {
-        text.arguments.push(format!("global scalar *{name}"));
+        text.add_pointer("scalar", name);
     }
 }
 
@@ -72,7 +72,7 @@ impl<const N: usize> Field for Buffers<'_, N> {
     }
 
     fn declare(&self, name: &str, text: &mut Declarations) {
-        text.arguments.extend((0..N).map(|i| format!("global uchar *{name}{i}")));
+        (0..N).for_each(|i| text.add_pointer("uchar", &format!("{name}{i}")));
         let each: String = (0..N).map(|i| format!(" X({i})")).collect();
         text.add_macro(&format!("EACH_{}(X)", name.to_ascii_uppercase()), &each);
     }
