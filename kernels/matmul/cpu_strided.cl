@@ -98,11 +98,11 @@ typedef struct {
   Upcoming next;
 } Tile;
 
-INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
-                         global scalar *out, global const scalar *addend, global const scalar *a,
-                         global const scalar *b, Starts starts, local aligned_block *blocks) {
-  out += starts.out, addend += starts.addend, a += starts.factors[0], b += starts.factors[1];
-  return (Tile){
+INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
+                       global scalar *out, global const scalar *addend, global const scalar *a,
+                       global const scalar *b, const Starts *starts, local aligned_block *blocks) {
+  out += starts->out, addend += starts->addend, a += starts->factors[0], b += starts->factors[1];
+  *t = (Tile){
       {min(g->m - m0, g->tile_m), depth, MC, depth_of_blocks(depth), MR},
       g, min(g->n - n0, g->tile_n), alpha,
       CELL(out, g->out, m0, n0), CELL(addend, g->addend, m0, n0),

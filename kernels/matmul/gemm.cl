@@ -67,8 +67,8 @@ TILE_SHAPE kernel void gemm(ARGUMENTS) {
     global const scalar *a = a0, *b = b0;
     scalar alpha = 0;
     CHOOSE_TERM;
-    Tile tile = strided_tile(&g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend, a, b,
-                             starts, blocks);
+    Tile tile;
+    start_tile(&tile, &g, m0, n0, min(g.piece, g.k - k0), alpha, out, addend, a, b, &starts, blocks);
     multiply_tile(&tile);
   } while (MOST_TERMS > 1 && ++i < p.terms);
 }

@@ -27,20 +27,19 @@ INLINE uint cell_of(const Geometry *g, const uint side, const uint i, uint first
   return side ? at.x * g->b.row + place * g->b.column : place * g->a.row + at.x * g->a.column;
 }
 
-INLINE Tile strided_tile(const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
-                         global scalar *out, global const scalar *addend, global const scalar *a,
-                         global const scalar *b, Starts starts, local aligned_block *blocks) {
-  Tile tile = {
-      depth, (local scalar4 *)blocks, {a, b}, {g->a.column, g->b.row}, {{0}},
-      g, g->m - m0, g->n - n0,
-      starts.out + m0 * g->out.row + n0 * g->out.column,
-      starts.addend + m0 * g->addend.row + n0 * g->addend.column,
-      alpha, out, addend,
-  };
+INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
+                       global scalar *out, global const scalar *addend, global const scalar *a,
+                       global const scalar *b, const Starts *starts, local aligned_block *blocks) {
+  t->depth = depth, t->staged = (local scalar4 *)blocks;
+  t->factors[0] = a, t->k_strides[0] = g->a.column;
+  t->factors[1] = b, t->k_strides[1] = g->b.row;
   FOR_PIECES(side, i) {
-    tile.offsets[side][i] = OFFSET_OF(starts.factors[side] + cell_of(g, side, i, side ? n0 : m0));
+    t->offsets[side][i] = OFFSET_OF(starts->factors[side] + cell_of(g, side, i, side ? n0 : m0));
   }
-  return tile;
+  t->g = g, t->rows = g->m - m0, t->columns = g->n - n0;
+  t->out_cell = starts->out + m0 * g->out.row + n0 * g->out.column;
+  t->addend_cell = starts->addend + m0 * g->addend.row + n0 * g->addend.column;
+  t->alpha = alpha, t->out = out, t->addend = addend;
 }
 
 INLINE void locate_depths(const Tile *t, uint k0) {}

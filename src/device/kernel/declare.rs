@@ -1,6 +1,6 @@
 //! Turns a spec into OpenCL source.
 
-use super::{Define, Field, MAX_AXES, Spec, Visitor, macros};
+use super::{Define, Encoder, Field, MAX_AXES, Spec, Visitor, macros};
 use crate::device::Tuning;
 use crate::dtype::DType;
 
@@ -88,7 +88,11 @@ pub fn source_of<S: Spec>(spec: &S, dtype: DType, tuning: &Tuning) -> String {
     let members = vec!["uint tasks".into(), "uint share".into()];
     let mut text = Declarations { members, ..Declarations::default() };
     spec.visit(&mut text);
-    let members = std::mem::take(&mut text.members);
+    let mut members = std::mem::take(&mut text.members);
+    // Mesa 22 would leave it out of the argument's size.
+    if Encoder::new(dtype).encode(spec) {
+        members.push("uint padding".into());
+    }
     text.add_type("Parameters", &members);
     let moves: String =
         text.offset_pointers.iter().map(|name| format!(", {name} += p.{name}_offset")).collect();

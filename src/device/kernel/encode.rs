@@ -70,13 +70,16 @@ impl<'v> Encoder<'v> {
         }
     }
 
+    /// Says whether the struct ends with a word of padding.
     #[inline]
-    pub(super) fn encode<S: Spec>(&mut self, spec: &'v S) {
+    pub(super) fn encode<S: Spec>(&mut self, spec: &'v S) -> bool {
         (std::ptr::from_ref(S::source()), self.dtype as u8).hash(&mut self.key);
         spec.visit(self);
+        let unpadded = self.words.len();
         if self.has_scalar {
             self.pad();
         }
+        self.words.len() > unpadded
     }
 
     #[inline]
