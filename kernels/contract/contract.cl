@@ -25,8 +25,8 @@ TILE_SHAPE kernel void contract(ARGUMENTS) {
 #pragma unroll 1
   for (uint step = MEMBER; step < end >> shift; step += ITEMS) {
     const uint i = step << shift;
-    if (i / TN >= p.m - part.m0 || i % TN >= p.n - part.n0) continue;
-    FOLLOW(out, tile.out_rows[i / TN] + tile.out_columns[i % TN], run);
+    const uint row = tile.out_rows[i / TN], column = tile.out_columns[i % TN];
+    if (row != NO_CELL && column != NO_CELL) FOLLOW(out, row + column, run);
   }
 #endif
 }

@@ -75,7 +75,7 @@ INLINE void fetch_first(const Tile *tile, Progress *at, const uint side) {
   FOR_PIECES_OF(side, i) {
     Piece *piece = &at->pieces[side][i];
     piece->cell = 0, piece->four = (scalar4)((scalar)0);
-    if (piece_start(side, i).x < at->k0) {
+    if (piece_start(side, i).x < at->k0 - tile->k_begin) {
       fetch_piece(piece, tile, side, i, 0, DEPTH_CHUNK);
       mask_piece(piece, tile, side, i, DEPTH_CHUNK);
     }
@@ -83,7 +83,8 @@ INLINE void fetch_first(const Tile *tile, Progress *at, const uint side) {
 }
 
 INLINE void stage_first(const Tile *tile, Progress *at) {
-  at->k0 = min((tile->depth - 1) % TK + 1, tile->depth);
+  const uint depth = tile->k_end - tile->k_begin;
+  at->k0 = tile->k_begin + min((depth - 1) % TK + 1, depth);
   at->full = tile->staged, at->hop = STAGE_SCALARS / 4;
   // Intel's compiler would not unroll a loop over the sides, and would then keep `p` in memory.
   fetch_first(tile, at, 0);
@@ -95,10 +96,10 @@ INLINE void stage_first(const Tile *tile, Progress *at) {
 INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) {
   locate_depths(tile, at->k0);
   barrier(CLK_LOCAL_MEM_FENCE);
-  const uint last = HAS_TABLES ? min(tile->depth, at->k0 + DEPTH_CHUNK - TK) : tile->depth;
+  const uint last = HAS_TABLES ? min(tile->k_end, at->k0 + DEPTH_CHUNK - TK) : tile->k_end;
   uint located = 0;
   do {
-    if (at->k0 < tile->depth) {
+    if (at->k0 < tile->k_end) {
       FOR_PIECES(side, i) fetch_piece(&at->pieces[side][i], tile, side, i, at->k0, located);
     }
     multiply_stage(sums, at->full + ITEM_M, at->full + (TK * PITCH(TM) / 4 + ITEM_N));
@@ -113,8 +114,8 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
 }
 
 INLINE void store_row(const Tile *tile, const scalar *results, uint place, const Columns *columns) {
-  if (place >= tile->rows) return;
-  const Row row = row_at(tile, place);
+  Row row;
+  if (!locate_row(&row, tile, place)) return;
 #pragma unroll
   for (uint c = 0; c < RN / 4; c++) {
     const scalar *run = results + 4 * c;
@@ -138,7 +139,7 @@ INLINE void multiply_tile(const Tile *tile) {
       RESULT(r, c, 0) = sums[r][c].x, RESULT(r, c, 1) = sums[r][c].y;
       RESULT(r, c, 2) = sums[r][c].z, RESULT(r, c, 3) = sums[r][c].w;
     }
-  } while (HAS_TABLES && at.k0 <= tile->depth);
+  } while (HAS_TABLES && at.k0 <= tile->k_end);
 
   Columns columns[RN / 4];
 #pragma unroll

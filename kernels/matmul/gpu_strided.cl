@@ -5,7 +5,7 @@
 #define HAS_TABLES 0
 
 typedef struct {
-  uint depth;
+  uint k_begin, k_end;
   local scalar4 *staged;
   global const scalar *factors[2];
   uint k_strides[2];
@@ -30,7 +30,7 @@ INLINE uint cell_of(const Geometry *g, const uint side, const uint i, uint first
 INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
                        global scalar *out, global const scalar *addend, global const scalar *a,
                        global const scalar *b, const Starts *starts, local aligned_block *blocks) {
-  t->depth = depth, t->staged = (local scalar4 *)blocks;
+  t->k_begin = 0, t->k_end = depth, t->staged = (local scalar4 *)blocks;
   t->factors[0] = a, t->k_strides[0] = g->a.column;
   t->factors[1] = b, t->k_strides[1] = g->b.row;
   FOR_PIECES(side, i) {
@@ -57,7 +57,7 @@ INLINE void fetch_piece(Piece *piece, const Tile *t, const uint side, const uint
 
 // A row, and the first of a run of four columns.
 typedef uint Row, Columns;
-#define row_at(tile, row) (row)
+#define locate_row(row, tile, place) ((*(row) = (place)) < (tile)->rows)
 #define locate_columns(run, tile, first) (*(run) = (first))
 
 INLINE void store_run(const Tile *t, scalar4 sums, const Row *at, const Columns *run) {
