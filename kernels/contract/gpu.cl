@@ -27,8 +27,9 @@ typedef struct {
   global const scalar *factors[2];
   local uint *out_rows, *out_columns;
   local scalar *row_biases, *column_biases;
-  // For the places of this work-item's pieces.
-  uint offsets[2][MOST_PIECES], places[MOST_PIECES];
+  local uint *places;
+  // Of this work-item's pieces, and the first one's place.
+  uint offsets[2][MOST_PIECES], place;
 } Tile;
 
 // Beyond the end, the last run of four repeats.
@@ -54,7 +55,7 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
   local uint *across = (local uint *)(biases + TM + TN), *out = across + TM + TN;
   local uint *depths = out + TM + TN, *places = depths + 3 * TABLE;
   t->k_begin = part.k0, t->k_end = part.k0 + part.depth;
-  t->staged = (local scalar4 *)blocks, t->depths = depths;
+  t->staged = (local scalar4 *)blocks, t->depths = depths, t->places = places;
   t->p = p, t->out = part.out, t->factors[0] = part.a, t->factors[1] = part.b;
   t->out_rows = out, t->out_columns = out + TM;
   t->row_biases = biases, t->column_biases = biases + TM;
@@ -75,7 +76,7 @@ INLINE void start_tile(Tile *t, const Parameters *p, Part part, local aligned_bl
   FOR_SHARE(k, TK) locate_depth(t, DEPTH_CHUNK + k, part.k0 + k);
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_PIECES(side, i) t->offsets[side][i] = OFFSET_OF(across[side * TM + piece_start(side, i).y]);
-  FOR_PIECES(side, i) if (BOUNDED == side + 1) t->places[i] = places[piece_start(side, i).y];
+  if (BOUNDED) t->place = places[first_piece(BOUNDED == 2).y];
 }
 
 // `located` is the tile's first entry in the tables.
@@ -92,7 +93,8 @@ INLINE void fetch_piece(Piece *piece, const Tile *t, const uint side, const uint
 INLINE void mask_piece(Piece *piece, const Tile *t, const uint side, const uint i, uint located) {
   if (BOUNDED != side + 1) return;
   local const uint *entries = t->depths + 2 * TABLE + first_piece(side).x + located;
-  const uint place = t->places[i] + entries[piece_step(side, i).x];
+  const uint2 step = piece_step(side, i);
+  const uint place = (step.y ? t->places[piece_start(side, i).y] : t->place) + entries[step.x];
   piece->cell = (place | (t->p->bounds.last - place)) & t->p->bounds.signs ? 0 : piece->cell;
 }
 

@@ -101,6 +101,8 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
   do {
     if (at->k0 < tile->k_end) {
       FOR_PIECES(side, i) fetch_piece(&at->pieces[side][i], tile, side, i, at->k0, located);
+      // This adds zero. Without it, NVIDIA's assembler multiplies first and then waits for the fetch.
+      at->full += at->k0 >> 31;
     }
     multiply_stage(sums, at->full + ITEM_M, at->full + (TK * PITCH(TM) / 4 + ITEM_N));
     at->full += at->hop, at->hop = -at->hop;
