@@ -11,27 +11,20 @@
 
 #if !CPU_TILES
 
-INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, const Piece *piece) {
+INLINE void stage_piece(local scalar4 *stage, const uint side, const uint i, scalar4 piece) {
   const uint2 at = first_piece(side), step = piece_step(side, i);
   const uint pitch = PITCH(WIDTH_OF(side));
   local scalar *to = (local scalar *)stage + (side * TK * PITCH(TM) + at.x * pitch + at.y);
   to += step.x * pitch + step.y;
-  if (FETCH_OF(side) == CELLS) {
-    *to = piece->cell;
-  } else if (IS_ALONG_K(side)) {
-    to[0] = piece->four.x;
-    to[pitch] = piece->four.y;
-    to[2 * pitch] = piece->four.z;
-    to[3 * pitch] = piece->four.w;
+  if (IS_DEEP(side)) {
+    to[0] = piece.x, to[pitch] = piece.y, to[2 * pitch] = piece.z, to[3 * pitch] = piece.w;
   } else {
-    *(local scalar4 *)to = piece->four;
+    *(local scalar4 *)to = piece;
   }
 }
 
 // Each 4 x 4 square of sums is kept as four diagonals, so that a vector of a factor is rearranged
-// once, where spreading its lanes would take four steps. This is the result in a lane of sums[r][c].
-#define RESULT(r, c, lane) results[r / 4 * 4 + (lane ^ (r & 1))][4 * c + (lane ^ (r & 2))]
-
+// once, where spreading its lanes would take four steps.
 INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_rows,
                            local const scalar4 *own_columns) {
 #pragma unroll
@@ -53,6 +46,16 @@ INLINE void multiply_stage(scalar4 sums[RM][RN / 4], local const scalar4 *own_ro
   }
 }
 
+// The results of row `r` in run `c`, gathered from the diagonals.
+INLINE scalar4 run_of(scalar4 sums[RM][RN / 4], const uint r, const uint c) {
+  const uint own = r / 4 * 4 + r % 2;
+  const scalar4 first = sums[own][c], second = sums[own ^ 1][c];
+  const scalar4 third = sums[own + 2][c], fourth = sums[(own ^ 1) + 2][c];
+  const scalar4 near = (scalar4)(first.x, second.y, first.z, second.w);
+  const scalar4 far = (scalar4)(third.x, fourth.y, third.z, fourth.w);
+  return r & 2 ? (scalar4)(far.zw, near.zw) : (scalar4)(near.xy, far.xy);
+}
+
 // Neighbours in pairs take the same columns, and alternate ones the same rows: NVIDIA serves a
 // vector to both of such a pair in one access.
 #define PAIRED (ITEMS_M > 1 ? 2 : 1)
@@ -68,17 +71,16 @@ typedef struct {
   uint k0;
   local scalar4 *full;
   int hop;
-  Piece pieces[2][MOST_PIECES];
+  scalar4 pieces[2][MOST_PIECES];
 } Progress;
 
+// Beyond its depth, the first tile has zeros.
 INLINE void fetch_first(const Tile *tile, Progress *at, const uint side) {
+  const uint4 depth = at->k0 - tile->k_begin;
   FOR_PIECES_OF(side, i) {
-    Piece *piece = &at->pieces[side][i];
-    piece->cell = 0, piece->four = (scalar4)((scalar)0);
-    if (piece_start(side, i).x < at->k0 - tile->k_begin) {
-      fetch_piece(piece, tile, side, i, 0, DEPTH_CHUNK);
-      mask_piece(piece, tile, side, i, DEPTH_CHUNK);
-    }
+    const uint4 k = piece_start(side, i).x + (IS_DEEP(side) ? FOUR_LANES : (uint4)(0));
+    const scalar4 piece = fetch_piece(tile, side, i, 0, DEPTH_CHUNK, as_uint4(k >= depth));
+    at->pieces[side][i] = masked(tile, side, i, DEPTH_CHUNK, piece);
   }
 }
 
@@ -89,7 +91,7 @@ INLINE void stage_first(const Tile *tile, Progress *at) {
   // Intel's compiler would not unroll a loop over the sides, and would then keep `p` in memory.
   fetch_first(tile, at, 0);
   fetch_first(tile, at, 1);
-  FOR_PIECES(side, i) stage_piece(tile->staged, side, i, &at->pieces[side][i]);
+  FOR_PIECES(side, i) stage_piece(tile->staged, side, i, at->pieces[side][i]);
 }
 
 // Adds products to `sums` in the order of the depth, as far as one call of `locate_depths` serves.
@@ -100,55 +102,53 @@ INLINE void add_chunk(const Tile *tile, Progress *at, scalar4 sums[RM][RN / 4]) 
   uint located = 0;
   do {
     if (at->k0 < tile->k_end) {
-      FOR_PIECES(side, i) fetch_piece(&at->pieces[side][i], tile, side, i, at->k0, located);
+      FOR_PIECES(side, i) at->pieces[side][i] = fetch_piece(tile, side, i, at->k0, located, 0);
       // This adds zero. Without it, NVIDIA's assembler multiplies first and then waits for the fetch.
-      at->full += at->k0 >> 31;
+      if (IS_NVIDIA) at->full += at->k0 >> 31;
     }
     multiply_stage(sums, at->full + ITEM_M, at->full + (TK * PITCH(TM) / 4 + ITEM_N));
     at->full += at->hop, at->hop = -at->hop;
     FOR_PIECES(side, i) {
-      mask_piece(&at->pieces[side][i], tile, side, i, located);
-      stage_piece(at->full, side, i, &at->pieces[side][i]);
+      const scalar4 piece = masked(tile, side, i, located, at->pieces[side][i]);
+      stage_piece(at->full, side, i, piece);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     at->k0 += TK, located += TK;
   } while (at->k0 <= last);
 }
 
-INLINE void store_row(const Tile *tile, const scalar *results, uint place, const Columns *columns) {
+INLINE void store_row(const Tile *tile, scalar4 sums[RM][RN / 4], const uint r,
+                      const Columns *columns) {
   Row row;
-  if (!locate_row(&row, tile, place)) return;
+  if (!locate_row(&row, tile, (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4)) return;
 #pragma unroll
-  for (uint c = 0; c < RN / 4; c++) {
-    const scalar *run = results + 4 * c;
-    store_run(tile, (scalar4)(run[0], run[1], run[2], run[3]), &row, columns + c);
-  }
+  for (uint c = 0; c < RN / 4; c++) store_run(tile, run_of(sums, r, c), &row, columns + c);
 }
 
 INLINE void multiply_tile(const Tile *tile) {
   Progress at;
   stage_first(tile, &at);
+  scalar4 sums[RM][RN / 4];
   // Intel's compiler would copy vectors at every step, if the outer loop carried them too.
-  scalar results[RM][RN];
-  FOR_SUMS(r, c) RESULT(r, c, 0) = RESULT(r, c, 1) = RESULT(r, c, 2) = RESULT(r, c, 3) = 0;
-  do {
-    scalar4 sums[RM][RN / 4];
-    FOR_SUMS(r, c) {
-      sums[r][c] = (scalar4)(RESULT(r, c, 0), RESULT(r, c, 1), RESULT(r, c, 2), RESULT(r, c, 3));
-    }
+  scalar carried[RM][RN];
+#define CARRIED(lane) carried[r][4 * c + lane]
+  FOR_SUMS(r, c) CARRIED(0) = CARRIED(1) = CARRIED(2) = CARRIED(3) = 0;
+  while (true) {
+    FOR_SUMS(r, c) sums[r][c] = (scalar4)(CARRIED(0), CARRIED(1), CARRIED(2), CARRIED(3));
     add_chunk(tile, &at, sums);
+    if (!HAS_TABLES || at.k0 > tile->k_end) break;
     FOR_SUMS(r, c) {
-      RESULT(r, c, 0) = sums[r][c].x, RESULT(r, c, 1) = sums[r][c].y;
-      RESULT(r, c, 2) = sums[r][c].z, RESULT(r, c, 3) = sums[r][c].w;
+      CARRIED(0) = sums[r][c].x, CARRIED(1) = sums[r][c].y;
+      CARRIED(2) = sums[r][c].z, CARRIED(3) = sums[r][c].w;
     }
-  } while (HAS_TABLES && at.k0 <= tile->k_end);
+  }
 
   Columns columns[RN / 4];
 #pragma unroll
   for (uint c = 0; c < RN / 4; c++) locate_columns(columns + c, tile, (c * ITEMS_N + ITEM_N) * 4);
   // Intel's compiler would not unroll this as a loop, and would then keep the results in memory.
 #define STORE_ROW(r) \
-  if (r < RM) store_row(tile, results[r % RM], (r / 4 * ITEMS_M + ITEM_M) * 4 + r % 4, columns);
+  if (r < RM) store_row(tile, sums, r % RM, columns);
   STORE_ROW(0) STORE_ROW(1) STORE_ROW(2) STORE_ROW(3)
   STORE_ROW(4) STORE_ROW(5) STORE_ROW(6) STORE_ROW(7)
 }

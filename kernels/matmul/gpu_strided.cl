@@ -10,7 +10,7 @@ typedef struct {
   global const scalar *factors[2];
   uint k_strides[2];
   // Of this work-item's pieces, in the tile at depth 0.
-  uint offsets[2][MOST_PIECES];
+  uint4 offsets[2][MOST_PIECES];
   const Geometry *g;
   // From the tile's corner to the result's edges, and the corner's cells.
   uint rows, columns, out_cell, addend_cell;
@@ -19,12 +19,13 @@ typedef struct {
   global const scalar *addend;
 } Tile;
 
-// Beyond the result's edges the last piece repeats, and its products are not stored.
-INLINE uint cell_of(const Geometry *g, const uint side, const uint i, uint first) {
+// Beyond the result's edges the last row, column or vector repeats, and its products are not stored.
+INLINE uint4 cells_of(const Geometry *g, const uint side, const uint i, uint first) {
   const uint2 at = piece_start(side, i);
-  const uint last = (side ? g->n : g->m) - (IS_ALONG_K(side) ? 1 : RUN_OF(side));
-  const uint place = min(first + at.y, last);
-  return side ? at.x * g->b.row + place * g->b.column : place * g->a.row + at.x * g->a.column;
+  const bool is_vector_across = !IS_DEEP(side) && FETCH_OF(side) != CELLS;
+  const uint last = (side ? g->n : g->m) - (is_vector_across ? 4 : 1);
+  const uint4 places = min(first + at.y + FOUR_LANES, (uint4)(last));
+  return side ? at.x * g->b.row + places * g->b.column : places * g->a.row + at.x * g->a.column;
 }
 
 INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth, scalar alpha,
@@ -34,7 +35,7 @@ INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth,
   t->factors[0] = a, t->k_strides[0] = g->a.column;
   t->factors[1] = b, t->k_strides[1] = g->b.row;
   FOR_PIECES(side, i) {
-    t->offsets[side][i] = OFFSET_OF(starts->factors[side] + cell_of(g, side, i, side ? n0 : m0));
+    t->offsets[side][i] = OFFSET_OF(starts->factors[side] + cells_of(g, side, i, side ? n0 : m0));
   }
   t->g = g, t->rows = g->m - m0, t->columns = g->n - n0;
   t->out_cell = starts->out + m0 * g->out.row + n0 * g->out.column;
@@ -44,16 +45,15 @@ INLINE void start_tile(Tile *t, const Geometry *g, uint m0, uint n0, uint depth,
 
 INLINE void locate_depths(const Tile *t, uint k0) {}
 
-INLINE void fetch_piece(Piece *piece, const Tile *t, const uint side, const uint i, uint k0,
-                        uint located) {
-  // Where registers are short, pieces that differ only in depth share one, for an addition each.
-  const uint2 step = piece_step(side, i);
-  const bool shares = RM * RN == 64 && step.y == 0;
-  const uint offset = t->offsets[side][shares ? 0 : i], k = k0 + (shares ? step.x : 0);
-  load_piece(piece, side, t->factors[side], offset + k * OFFSET_OF(t->k_strides[side]));
+INLINE scalar4 fetch_piece(const Tile *t, const uint side, const uint i, uint k0, uint located,
+                           uint4 skipped) {
+  const uint4 own = t->offsets[side][i];
+  const uint step = OFFSET_OF(t->k_strides[side]);
+  const uint4 offsets = IS_DEEP(side) ? (own.x + k0 * step) + FOUR_LANES * step : own + k0 * step;
+  return load_piece(side, t->factors[side], offsets, skipped);
 }
 
-#define mask_piece(piece, tile, side, i, located)
+#define masked(tile, side, i, located, piece) (piece)
 
 // A row, and the first of a run of four columns.
 typedef uint Row, Columns;

@@ -21,6 +21,9 @@ const NO_WARNINGS: &str =
 /// group of 256 work-items in place of two. Smaller kernels would grow towards such a limit.
 pub const FILLS_REGISTERS: &str = "FILLS_REGISTERS";
 
+/// The extension by which NVIDIA's compiler is known.
+const NVIDIA_OPTIONS: &str = "cl_nv_compiler_options";
+
 /// Each compile in the background holds a count of this.
 static BACKGROUND: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
@@ -44,7 +47,7 @@ pub struct Kernel {
 pub struct Compiler {
     context: Arc<Owned>,
     info: &'static DeviceInfo,
-    options: &'static str,
+    options: String,
     cache: Cache,
     compiles: AtomicU64,
 }
@@ -56,17 +59,25 @@ fn first_error(log: &str) -> Option<&str> {
     with("error:").or_else(|| with("error")).or_else(|| lines.next())
 }
 
+/// For every program on the device. The files in `kernels/` say what the macros are for.
+fn common_options(info: &DeviceInfo) -> String {
+    let rows = [
+        // Some drivers print warnings to the terminal.
+        ("-w", true),
+        ("-cl-fp32-correctly-rounded-divide-sqrt", info.exact_division),
+        // PoCL divides with the processor's own instruction, whatever it reports.
+        ("-D INEXACT_DIVISION", !info.exact_division && !info.is_pocl_cpu()),
+        ("-D LOADS_WHEN_MASKED", info.is_llvmpipe()),
+        ("-D IS_NVIDIA", info.has_extension(NVIDIA_OPTIONS)),
+    ];
+    let chosen: Vec<_> = rows.into_iter().filter(|row| row.1).map(|row| row.0).collect();
+    chosen.join(" ")
+}
+
 impl Compiler {
     pub(super) fn new(context: Arc<Owned>, info: &'static DeviceInfo) -> Self {
-        // Some drivers print warnings to the terminal. `kernels/` reads the macros.
-        let options = match info.exact_division {
-            true => "-w -cl-fp32-correctly-rounded-divide-sqrt",
-            // It divides with the processor's own instruction, whatever it reports.
-            false if info.is_pocl_cpu() => "-w",
-            false if info.is_llvmpipe() => "-w -D INEXACT_DIVISION -D LOADS_WHEN_MASKED",
-            false => "-w -D INEXACT_DIVISION",
-        };
-        Self { context, info, options, cache: Cache::open(), compiles: AtomicU64::new(0) }
+        let (options, cache) = (common_options(info), Cache::open());
+        Self { context, info, options, cache, compiles: AtomicU64::new(0) }
     }
 
     /// Builds from source so far.
@@ -135,7 +146,7 @@ impl Compiler {
 
     fn options(&self, source: &str) -> String {
         let is_limited =
-            self.info.has_extension("cl_nv_compiler_options") && source.contains(FILLS_REGISTERS);
+            self.info.has_extension(NVIDIA_OPTIONS) && source.contains(FILLS_REGISTERS);
         format!("{}{}", self.options, if is_limited { " -cl-nv-maxrregcount=128" } else { "" })
     }
 

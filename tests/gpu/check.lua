@@ -84,7 +84,11 @@ local function expectAllReached(kernels)
   end
 end
 
-local LINE = '%9s %6s %7s %6s %6s  %s'
+local LINE = '%9s %6s %7s %6s %5s %5s  %s'
+
+local function percent(share)
+  return share and ('%d%%'):format(100 * share) or ''
+end
 
 local function judge(vendor, kernel)
   if not kernel.listing then
@@ -93,14 +97,16 @@ local function judge(vendor, kernel)
   end
   local figures = vendor.figures(kernel.log, kernel.listing)
   figures.localBytes = figures.localBytes + kernel.localBytes
-  figures.share = limits.hasLoop(kernel) and listing.share(kernel.listing, vendor.read) or nil
-  local share = figures.share and ('%d%%'):format(100 * figures.share) or ''
+  if limits.hasLoop(kernel) then
+    figures.share, figures.cover = listing.share(kernel.listing, vendor.read)
+  end
   local line = LINE:format(
     figures.registers,
     figures.spills,
     figures.scratch,
     figures.localBytes,
-    share,
+    percent(figures.share),
+    percent(figures.cover),
     kernel.title
   )
   local broken = table.concat(limits.broken(vendor, kernel, figures), ', ')
@@ -120,7 +126,7 @@ local function checkVendor(vendor)
     if kernel.title:find(options.only) then chosen[#chosen + 1] = kernel end
   end
   compile.all(vendor, chosen, limits.hasLoop)
-  print(LINE:format('registers', 'spills', 'scratch', 'local', 'loop', 'kernel'))
+  print(LINE:format('registers', 'spills', 'scratch', 'local', 'loop', 'cover', 'kernel'))
   for _, kernel in ipairs(chosen) do
     judge(vendor, kernel)
   end

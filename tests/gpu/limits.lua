@@ -2,24 +2,20 @@
 
 local limits = {}
 
-local LEAST_SHARE = 0.7
+local LEAST_SHARE, LEAST_COVER = 0.7, 0.3
+local FLAT = ' ITEMS_M '
 local SMALL = ' ITEMS_M=8 ITEMS_N=8 RM=4 RN=4 '
 
--- Loops that cannot reach it, by vendor and title. The first row that matches counts.
+-- Loops that cannot reach that share, by vendor and title. The first row that matches counts.
 local LOWER_SHARES = {
   -- One row of work-items uses each value four times, so memory bounds it.
-  { '', ' ITEMS_M ', 0 },
-  -- Intel takes two instructions for each access to local memory, and this tile has many.
+  { '', FLAT, 0 },
+  -- Intel takes two instructions for each access to local memory, and these tiles have many.
   { 'intel', SMALL, 0.45 },
+  { 'intel', ' R[MN]=4 .*=CELLS', 0.6 },
   -- Padding is tested for each cell, which a narrow tile uses less often.
   { '', SMALL .. '.* BOUNDED', 0.6 },
-  { 'intel', ' R[MN]=4 .* BOUNDED', 0.6 },
-}
-
--- Kernels that need more than 128 registers, in the same way.
-local ALLOWANCES = {
-  { 'nvidia', '^contract float .* RM=8 RN=8 ', { spills = 64 } },
-  { '', '^contract double ', { registers = 192 } },
+  { 'amd', '^contract double .* BOUNDED', 0.65 },
 }
 
 ---Whether the kernel is built around the tile loop.
@@ -28,10 +24,11 @@ function limits.hasLoop(kernel)
   return kernel.name == 'gemm' or kernel.name == 'contract'
 end
 
-local function lookUp(rows, vendor, kernel)
-  for _, row in ipairs(rows) do
+local function leastShare(vendor, kernel)
+  for _, row in ipairs(LOWER_SHARES) do
     if vendor.name:find(row[1]) and kernel.title:find(row[2]) then return row[3] end
   end
+  return LEAST_SHARE
 end
 
 ---@param kernel gpu.Kernel
@@ -42,14 +39,14 @@ function limits.broken(vendor, kernel, figures)
   local function demand(holds, complaint)
     if not holds then broken[#broken + 1] = complaint end
   end
-  local allowed = lookUp(ALLOWANCES, vendor, kernel) or {}
-  local mostRegisters = allowed.registers or vendor.mostRegisters
-  demand(figures.spills <= (allowed.spills or 0), 'spills')
-  demand(figures.scratch <= (allowed.spills or 0), 'uses scratch memory')
-  demand(not mostRegisters or figures.registers <= mostRegisters, 'too many registers')
+  demand(figures.spills == 0, 'spills')
+  demand(figures.scratch == 0, 'uses scratch memory')
+  local most = vendor.mostRegisters
+  demand(not most or figures.registers <= most, 'too many registers')
   if limits.hasLoop(kernel) then
-    local leastShare = lookUp(LOWER_SHARES, vendor, kernel) or LEAST_SHARE
-    demand((figures.share or 0) >= leastShare, 'too few multiply-adds')
+    demand((figures.share or 0) >= leastShare(vendor, kernel), 'too few multiply-adds')
+    local isCovered = kernel.title:find(FLAT) or (figures.cover or 0) >= LEAST_COVER
+    demand(isCovered, 'waits for its fetches')
   end
   return broken
 end

@@ -56,6 +56,22 @@ test('a tile that the driver will not launch loses no result', function()
   end)
 end)
 
+test("NVIDIA's own way with padding gives exact results", function()
+  fake.succeeds(
+    'FAKE_DEVICE=nvidia',
+    [[
+      require 'clnn'
+      local host = nn.SpatialConvolution(5, 20, 3, 3, 2, 2, 2, 1):noBias():float()
+      host.weight:random(5)
+      local input = torch.FloatTensor(2, 5, 9, 8):random(5)
+      -- The cells of padding would lie in these neighbours.
+      local around = torch.ClTensor(4, 5, 9, 8):fill(0 / 0)
+      local output = host:clone():cl():forward(around:narrow(1, 2, 2):copy(input))
+      assert(output:float():equal(host:forward(input)))
+    ]]
+  )
+end)
+
 test('when no tile builds, the error is that of the first', function()
   local code = ('print(pcall(function() %s end))'):format(product(2048, 2048, 64))
   local output = fake.succeeds("FAKE_DEVICE=amd FAKE_DRY=1 FAKE_REJECT='#define TK'", code)

@@ -3,8 +3,6 @@
 --
 -- A script runs in a folder that holds `kernel.cl`, with $TOOLS, $OPTIONS and $WANTS_LISTING set.
 -- It leaves a `listing`, and its output goes to `log`.
---
--- Waiting for an operand counts as no instruction, since NVIDIA writes it into the one that waits.
 
 local CLANG = [[
 export LD_LIBRARY_PATH="$TOOLS/clang/usr/lib/x86_64-linux-gnu"
@@ -43,8 +41,10 @@ end
 function amd.read(line)
   local label, operation = line:match('^([%w_.]+):'), line:match('^\t(%l[%w_]+)')
   if not operation then return label and { label = label } end
-  if operation:find('^s_waitcnt') then return nil end
   return {
+    waits = operation:find('^s_waitcnt'),
+    fetches = operation:find('^global_load'),
+    stages = operation == 's_waitcnt' and line:find('vmcnt'),
     multiplies = operation:find('^v_fmac?_f[36]') or operation:find('^v_ma[cd]_f32'),
     isDouble = operation:find('_f64'),
     targets = { operation:find('branch') and line:match('%.LBB[%d_]+') or nil },
@@ -86,6 +86,8 @@ function nvidia.read(line)
   return {
     multiplies = operation == 'FFMA' or operation == 'DFMA',
     isDouble = operation == 'DFMA',
+    fetches = operation == 'LDG',
+    stages = operation == 'STS' or operation == 'FSEL',
     targets = { operation == 'BRA' and line:match('`%((.-)%)') or nil },
     ends = guard == '' and (operation == 'EXIT' or operation == 'RET' or line:find(' BRA `')),
   }
@@ -123,7 +125,8 @@ function intel.read(line)
   local label = line:match('^([%w_]+):')
   local guard, operation, rest = line:match('^(%(?[^%s/]*)%s+(%l[%w.]+)([^/]*)')
   if not operation then return label and { label = label } end
-  if operation == 'sync.nop' or operation:find('^sync%.all') then return nil end
+  -- The last byte of a message names its surface.
+  local isLocal = rest:find('0x%x%x%x%x%x%xFE%s')
   local targets = {}
   if
     operation == 'goto'
@@ -136,6 +139,9 @@ function intel.read(line)
     end
   end
   return {
+    waits = operation == 'sync.nop' or operation:find('^sync%.all'),
+    fetches = not isLocal and line:find('// wr.* read'),
+    stages = isLocal and line:find('// wr.* write'),
     multiplies = operation == 'mad' and rest:find('^%s+%b()%s+%S+:d?f%s'),
     targets = targets,
     ends = (operation == 'jmpi' and not guard:find('f')) or rest:find('EOT'),
