@@ -109,6 +109,9 @@ typedef vector aligned_block;
 #define LITERAL(number) number##f
 #endif
 
+// Scalars in a CPU's cache line.
+#define LINE (512 / SCALAR_BITS)
+
 // PoCL's own `prefetch` does nothing.
 #if IS_CLANG_FOR_CPU
 #define PREFETCH(p) __builtin_prefetch((const void *)(size_t)(p))

@@ -1,9 +1,6 @@
 // What the stages of a chain share. A stage is a run of words in the program: its kind, its length,
 // the buffer and the offset of each operand, and then a struct of its own.
 
-// Scalars in a cache line.
-#define LINE (512 / SCALAR_BITS)
-
 // The part of a launch for one of a CPU's work-items, or one of a GPU's work-groups.
 typedef struct {
 #if WIDTH > 1

@@ -3,9 +3,6 @@
 
 #if CPU_TILES
 
-// Scalars in a cache line.
-#define LINE (512 / SCALAR_BITS)
-
 // A kernel with blocks of other shapes defines these.
 #ifndef MOST_ROWS
 #define MOST_ROWS MR

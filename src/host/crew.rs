@@ -55,3 +55,40 @@ impl Crew {
     #[cfg(not(target_os = "linux"))]
     fn leave_callers_core(&mut self) {}
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::unix::thread::JoinHandleExt;
+
+    use super::*;
+
+    fn cores_of(thread: libc::pthread_t) -> Vec<usize> {
+        let bytes = size_of::<libc::cpu_set_t>();
+        // SAFETY: all zeros make an empty set, the call gets its size, and the thread is alive.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            assert_eq!(libc::pthread_getaffinity_np(thread, bytes, &mut set), 0);
+            (0..8 * bytes).filter(|&core| libc::CPU_ISSET(core, &set)).collect()
+        }
+    }
+
+    #[test]
+    fn workers_get_the_callers_cores_but_the_one_that_it_is_on() {
+        let mut crew = Crew::default();
+        let hired = crew.hire(2, |_| {
+            loop {
+                std::thread::park();
+            }
+        });
+        crew.wake(hired);
+        // SAFETY: it has no preconditions.
+        let mut expected = cores_of(unsafe { libc::pthread_self() });
+        if expected.len() > 1 {
+            expected.retain(|&core| Some(core) != crew.avoided);
+        }
+        assert!(hired == 2 && crew.avoided.is_some());
+        for worker in &crew.workers {
+            assert_eq!(cores_of(worker.as_pthread_t() as _), expected);
+        }
+    }
+}

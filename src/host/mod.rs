@@ -9,6 +9,7 @@ mod feed;
 mod fork;
 pub mod lines;
 mod memory;
+mod nans;
 mod parts;
 pub mod pool;
 mod random;
@@ -21,6 +22,7 @@ pub use cursor::{BLOCK, Cursor, Position, blocks, fill_with, read_all, vector};
 pub use feed::Feed;
 pub use fork::Process;
 pub use memory::Memory;
+pub use nans::holds_nan;
 pub use parts::{Disjoint, for_chunks, with_scratch};
 pub use random::{Generator, normal_pair, unit_of};
 

@@ -82,6 +82,15 @@ test('a callback gets a NaN as a number, whatever its bits', function()
   end
 end)
 
+test('a callback gets such a NaN from the end of a long tensor too', function()
+  local x, seen = torch.FloatTensor(1003):zero(), nil
+  require('ffi').cast('int32_t *', x:data())[1002] = -0x20000
+  x:narrow(1, 2, 1002):apply(function(value)
+    seen = value
+  end)
+  assert(type(seen) == 'number' and seen ~= seen)
+end)
+
 test('the logarithm of a negative number can be read through the FFI', function()
   local logs = torch.ClTensor({ -200, -3, -1e-3 }):log():double()
   for i = 0, 2 do

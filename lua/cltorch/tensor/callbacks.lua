@@ -1,6 +1,7 @@
 -- `apply`, `map` and `map2` with Lua functions. They run on the host, where LuaJIT compiles the
 -- loop together with the function. A device tensor is copied there and back.
 
+local native = require 'cltorch.load_native'
 local safeRead = require 'cltorch.safe_read'
 local types = require 'cltorch.types'
 
@@ -29,20 +30,11 @@ local function readUnchecked(cells, i)
   return tonumber(cells[i])
 end
 
--- On this thread alone: a worker would take the cells out of this core's cache.
-local function mayHoldNan(tensor)
-  local threads = torch.getnumthreads()
-  torch.setnumthreads(1)
-  local sum = tensor:sum()
-  torch.setnumthreads(threads)
-  return sum ~= sum
-end
-
--- Checking each element doubles the time of a short function, so a sum looks for NaNs first.
+-- Checking each element doubles the time of a short function, so one pass looks for NaNs first.
 local function readerOf(tensors)
   local checked = READERS[tensors[1]:type()]
   for _, tensor in ipairs(checked and tensors or {}) do
-    if mayHoldNan(tensor) then return checked end
+    if native.holdsNan(tensor) then return checked end
   end
   return readUnchecked
 end

@@ -5,12 +5,13 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use super::{Call, Reply, Row};
+use crate::dtype::DType;
 use crate::error::{Result, bail, ensure};
-use crate::host::Generator;
+use crate::host::{self, Generator};
 use crate::interrupt;
 use crate::lua::foreign::Bridge;
 use crate::lua::object::{Kind, Object};
-use crate::view::Class;
+use crate::view::{Class, View};
 
 /// Seconds of user and system time.
 #[cfg(unix)]
@@ -63,6 +64,16 @@ fn set_default_type(call: &Call) -> Result<()> {
     Ok(())
 }
 
+fn holds_nan(view: &View) -> Result<bool> {
+    view.on_host()?;
+    ensure!(view.layout.is_contiguous(), "expected a contiguous tensor");
+    Ok(match view.dtype() {
+        DType::Float => host::holds_nan(view.elements::<f32>()),
+        DType::Double => host::holds_nan(view.elements::<f64>()),
+        _ => false,
+    })
+}
+
 pub const ROWS: &[Row] = rows! {
     "clock", "", |_| Ok(clock());
     "sleep", "n", |c| sleep(c.number(0));
@@ -74,6 +85,7 @@ pub const ROWS: &[Row] = rows! {
         Ok(())
     };
     "isPoint", "T", |c| Ok(c.tensor(0).is_point());
+    "holdsNan", "T", |c| holds_nan(&c.view(0)?);
     "Generator", "", |_| Ok(Reply::Object(Object::Generator(Rc::new(RefCell::new(Generator::from_entropy())))));
     "defaultGenerator", "", |c| Ok(Reply::Object(Object::Generator(Rc::clone(&c.context.generator))));
     "bindClass", "text table", |c| {
