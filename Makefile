@@ -27,8 +27,14 @@ check-kernels:
 # Builds the GPU family's kernels with AMD's, NVIDIA's and Intel's compilers. docs/gpu.md has the FLAGS.
 check-gpu:
 	@sh scripts/setup.sh
-	@sh scripts/gpu-compilers.sh
+	@sh scripts/gpu-compilers.sh clang intel amd nvidia
 	bin/clth tests/gpu/check.lua $(FLAGS)
+
+# Runs the self-test on Mesa's Rusticl, which compiles as it does for a GPU.
+check-mesa:
+	@sh scripts/setup.sh
+	@sh scripts/gpu-compilers.sh mesa
+	bin/clth tests/run.lua tests/gpu/mesa.lua
 
 # Runs the GPU family's tile loop in each way that it can fetch, and compares exactly.
 check-tiles:
@@ -72,4 +78,4 @@ check-kit:
 clean:
 	rm -rf target build lua/cltorch/native.so lua/cltorch/native.dll
 
-.PHONY: run test bench build lint check-tiles check-kernels check-gpu check-drivers check-mpi check-stock-luajit check-platforms dist gpu-kit check-kit clean
+.PHONY: run test bench build lint check-tiles check-kernels check-gpu check-mesa check-drivers check-mpi check-stock-luajit check-platforms dist gpu-kit check-kit clean

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Unpacks AMD's, NVIDIA's and Intel's compilers into build/gpu. It installs nothing on the system, so
-# no driver is registered. What cannot be had is left out, and `make check-gpu` skips that vendor.
+# Unpacks GPU compilers into build/gpu. It installs nothing on the system, so no driver is registered.
+# What cannot be had is left out, and the checks skip it.
+#   gpu-compilers.sh [clang] [intel] [amd] [nvidia] [mesa]
 . "$(dirname -- "$0")/common.sh"
 
 tools=$PWD/build/gpu
@@ -36,7 +37,17 @@ nvidia() {
     nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-nvdisasm==13.5.76 2>/dev/null
 }
 
-for part in clang intel amd nvidia; do
+# Rusticl reads its built-in functions from a fixed folder. One of the same length takes its place.
+mesa() {
+  debian "$1" mesa-opencl-icd &&
+    LC_ALL=C sed -i --follow-symlinks 's,/usr/lib/clc/,build/gpu/cl/,g' \
+      "$1"/usr/lib/*/libRusticlOpenCL.so.1 || return 1
+  functions=/usr/lib/clc
+  if [ -d "$1$functions" ]; then functions=mesa$functions; fi
+  ln -sfn "$functions" "$tools/cl"
+}
+
+for part in "$@"; do
   if [ -d "$tools/$part" ]; then continue; fi
   say "unpacking $part into build/gpu"
   rm -rf "$tools/$part.new"
