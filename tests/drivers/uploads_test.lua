@@ -73,3 +73,9 @@ test('pinned memory is not reused when the driver cannot say whether it has been
       assert(first:float():equal(ones) and second:float():equal(twos))]]
   )
 end)
+
+test('each call fails in turn, on a card with uploads of its own', function()
+  local output, status = fake.script('FAKE_DEVICE=nvidia', 'sweep.lua', 'transfers')
+  check.matches(output, '^%d%d+ errors, %d+ right answers')
+  check.equal(status, 0)
+end)

@@ -33,12 +33,6 @@ test('every kernel in pieces', function()
   check.equal({ fake.script('FAKE_DEVICE=nvidia CLTORCH_LAUNCH_LIMIT=1', 'tour.lua') }, { '', 0 })
 end)
 
-test('each call fails in turn, on a card with uploads of its own', function()
-  local output, status = fake.script('FAKE_DEVICE=nvidia', 'sweep.lua', 'transfers')
-  check.matches(output, '^%d%d+ errors, %d+ right answers')
-  check.equal(status, 0)
-end)
-
 -- The real device, if it is PoCL, adds maps and the CPU family's tables to the GPU's commands.
 for _, case in ipairs { 'nvidia transfers', 'real transfers', 'real training' } do
   test('each command in turn finds no memory until garbage goes: ' .. case, function()

@@ -28,6 +28,12 @@ pub fn status(event: &Event) -> Result<bool> {
     }
 }
 
+/// A wait says only that the command failed, so the cause comes from its event.
+pub fn wait_for(event: &Event) -> Result<()> {
+    let waited = event::wait_for_events(&[event.get()]).check("clWaitForEvents");
+    waited.map_err(|error| status(event).err().unwrap_or(error))
+}
+
 impl Queue {
     /// Passes on the outcome of a call that runs queued work. After a failure nothing that the work
     /// wrote can be trusted.

@@ -9,11 +9,11 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
+use opencl3::command_queue;
 use opencl3::memory::{CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
-use opencl3::{command_queue, event};
 
-use super::events::status;
+use super::events::{status, wait_for};
 use super::transfers::{TO_DEVICE, write_buffer};
 use super::{Event, Queue, adopt, create_queue};
 use crate::cl::owned::Owned;
@@ -126,7 +126,7 @@ impl Queue {
         if let Some(reader) = reader {
             self.stats.pauses += 1;
             self.flush()?;
-            self.awaited(event::wait_for_events(&[reader.get()]).check("clWaitForEvents"))?;
+            self.awaited(wait_for(&reader))?;
         }
         let mut oldest = self.staging().chunks.pop_front();
         oldest.iter_mut().for_each(|chunk| chunk.used = 0);

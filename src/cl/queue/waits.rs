@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
-use opencl3::{command_queue, event};
+use opencl3::command_queue;
 
+use super::events::wait_for;
 use super::{Event, Queue};
 use crate::cl::profile::{Section, Switch};
 use crate::cl::{Check, DeviceInfo};
@@ -153,7 +154,7 @@ impl Queue {
             self.stats.pauses += 1;
             // Not every driver starts the commands behind the one that is awaited.
             self.flush()?;
-            self.wait(move || event::wait_for_events(&[milestone.get()]).check("clWaitForEvents"))?;
+            self.wait(move || wait_for(&milestone))?;
             self.check_events()?;
         }
         self.lead.earlier = std::mem::take(&mut self.lead.open);
