@@ -12,10 +12,11 @@ local LOWER_SHARES = {
   { '', FLAT, 0 },
   -- Intel takes two instructions for each access to local memory, and these tiles have many.
   { 'intel', SMALL, 0.45 },
-  { 'intel', ' R[MN]=4 .*=CELLS', 0.6 },
+  { 'intel', ' R[MN]=4 .* BOUNDED', 0.6 },
+  { 'intel', ' R[MN]=4 .*=CELLS', 0.69 },
   -- Padding is tested for each cell, which a narrow tile uses less often.
   { '', SMALL .. '.* BOUNDED', 0.6 },
-  { 'amd', '^contract double .* BOUNDED', 0.65 },
+  { 'amd', '^contract double .* BOUNDED', 0.69 },
 }
 
 ---Whether the kernel is built around the tile loop.
