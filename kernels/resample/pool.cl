@@ -26,6 +26,7 @@ typedef struct {
   uint index;
 } Found;
 
+// In place, because Mesa 25 miscompiles copies of a struct in an unrolled loop.
 INLINE void take(Found *found, scalar value, uint index) {
   const bool is_better = MODE == LARGEST && value > found->value;
   found->value = MODE != LARGEST ? found->value + value : is_better ? value : found->value;

@@ -204,10 +204,10 @@ impl Define for Tiles {
     }
 }
 
-/// What a GPU's work-item reads of a factor at once.
+/// How a GPU's work-item loads the four cells of a factor that it fetches together.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Piece {
-    /// Serves any layout.
+    /// One by one, which serves any layout.
     #[default]
     Cell,
     Four,
